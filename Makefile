@@ -1,0 +1,39 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+READY := $(VENV)/.installed
+
+.PHONY: audit test lint bench docs
+
+# Each folder of fixtures/ is one run. A NAME.args file beside it replaces the audit's arguments.
+RUNS := $(patsubst fixtures/%/,%,$(wildcard fixtures/*/))
+
+audit: $(READY)
+	@test -n "$(RUNS)"
+	@blocked=; for run in $(RUNS); do \
+	  echo "== $$run"; \
+	  args="fixtures/$$run"; if [ -f "$$args.args" ]; then args=$$(cat "$$args.args"); fi; \
+	  $(BIN)/ring2 audit $$args --negative-cases negative_cases --out receipts/$$run || blocked="$$blocked $$run"; \
+	done; \
+	if [ -n "$$blocked" ]; then echo "Blocked:$$blocked"; exit 1; fi; \
+	echo "Every fixture passed. The receipts are in receipts/."
+
+test: $(READY) lint
+	$(BIN)/python -m pytest -q -n auto
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(READY)
+	$(BIN)/python -m benchmarks $(ARGS)
+
+docs: $(READY)
+	$(BIN)/python -c 'from ring2_harness.codes import reference_page; print(reference_page(), end="")' > docs/codes.md
+
+$(READY): pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@

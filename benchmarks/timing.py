@@ -1,0 +1,55 @@
+"""Times whole commands against a baseline in the same run, and prints ratios and peak memory."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from typing import NamedTuple
+
+RING2 = [sys.executable, "-m", "ring2_harness"]
+
+
+class Timing(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    mebibytes: float
+
+
+def python(code, *arguments):
+    return [sys.executable, "-c", code, *arguments]
+
+
+def measure(command, repeats=3, status=0):
+    """The fastest of some runs, each of which must exit with `status`."""
+    return min(_once([str(word) for word in command], status) for _ in range(repeats))
+
+
+def _once(command, status):
+    # A child starts with its parent's peak memory, so a small fresh process does the launching.
+    with tempfile.TemporaryFile() as output:
+        launched = subprocess.run(
+            [sys.executable, "-S", __file__, *command], stdout=subprocess.PIPE, stderr=output
+        )
+        code, *figures = map(float, launched.stdout.split())
+        if code != status:
+            output.seek(0)
+            sys.exit(f"{command[:5]} exited with {code:.0f}:\n{output.read(4000).decode(errors='replace')}")
+    return Timing(*figures)
+
+
+def report(name, ours, baseline=None, baseline_name="baseline"):
+    line = f"{name:<46} {ours.seconds:6.2f} s {ours.cpu_seconds:6.2f} cpu {ours.mebibytes:5.0f} MiB"
+    if baseline:
+        line += f" | {baseline.seconds / ours.seconds:5.2f}x {baseline_name}"
+        line += f" ({baseline.seconds:.2f} s, {baseline.mebibytes:.0f} MiB)"
+    print(line, flush=True)
+
+
+if __name__ == "__main__":
+    start = time.perf_counter()
+    child = subprocess.Popen(sys.argv[1:], stdout=sys.stderr)
+    _, wait_status, usage = os.wait4(child.pid, 0)
+    child.returncode = os.waitstatus_to_exitcode(wait_status)
+    peak = usage.ru_maxrss / (1 << (20 if sys.platform == "darwin" else 10))
+    print(child.returncode, time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak)

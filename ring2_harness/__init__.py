@@ -1,0 +1,23 @@
+"""An offline auditor that replays evaluation records and checks the published numbers."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ring2_harness.findings import CannotStart
+
+if TYPE_CHECKING:
+    from ring2_harness.api.audit import audit, run, run_precision_recall_bundle
+    from ring2_harness.api.score import score
+    from ring2_harness.api.seal import seal
+
+__version__ = "0.1.0"
+__all__ = ["CannotStart", "audit", "run", "run_precision_recall_bundle", "score", "seal"]
+
+_HOME = {"run": "audit", "run_precision_recall_bundle": "audit"}
+
+
+def __getattr__(name: str) -> Any:
+    # Loaded on first use, so that `ring2 --help` imports none of the heavy libraries.
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"ring2_harness.api.{_HOME.get(name, name)}"), name)

@@ -1,0 +1,3 @@
+from ring2_harness.cli import main
+
+main()

@@ -1,0 +1,87 @@
+"""Auditing a run."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ring2_harness import pipeline, shipped
+from ring2_harness import policy as policies
+from ring2_harness.api.opening import StrPath, check_out_folder, open_run, without_gc
+from ring2_harness.api.output import write_outputs
+from ring2_harness.checks import negative_cases as cases
+from ring2_harness.claim_text import typed_claim
+from ring2_harness.evidence import Limits, gather, open_file
+from ring2_harness.findings import CannotStart
+from ring2_harness.model import Claim
+from ring2_harness.receipt import Receipt
+from ring2_harness.receipt.build import build
+
+
+def audit(
+    path: StrPath,
+    *,
+    labels: StrPath | None = None,
+    claims: Mapping[str, str] | Iterable[tuple[str, str]] = (),
+    fields: Mapping[str, str] | None = None,
+    policy: StrPath | None = None,
+    manifest: StrPath | None = None,
+    prompts: StrPath | None = None,
+    negative_cases: StrPath | bool = True,
+    format: str | None = None,
+    out: StrPath | None = None,
+    progress: Callable[[str], None] = lambda stage: None,
+) -> Receipt:
+    """Audit the run at `path` and return its receipt, whose `status` is "PASS" or "blocked".
+
+    Give each claim as it was printed, such as "0.360" or "64.5%": its digits set the tolerance.
+    `negative_cases` is a folder of cases, True for those that the format requires, or False for none.
+    Raises CannotStart where the command would exit with 2.
+    """
+    check_out_folder(out, Path(path))
+    typed = [_claim(name, text) for name, text in (claims.items() if isinstance(claims, Mapping) else claims)]
+    rules = policies.load(None if policy is None else Path(policy))
+    given = {"labels": [labels], "manifest": [manifest], "prompts": [prompts]}
+    with without_gc():
+        job = _with_cases(open_run(Path(path), rules, given, fields, format), negative_cases)
+        receipt = build(pipeline.audit(replace(job, typed=typed, progress=progress)))
+    write_outputs(receipt, out)
+    return receipt
+
+
+def run(path: StrPath, out: StrPath | None = None, **options: Any) -> Receipt:
+    """Audit a Ring-2 run, which must also reject the five named negative cases."""
+    folder = options.pop("negative_cases", None)
+    return audit(path, out=out, format="ring2", negative_cases=folder or True, **options)
+
+
+def run_precision_recall_bundle(path: StrPath, out: StrPath | None = None, **options: Any) -> Receipt:
+    """Audit an exported Ring-2 bundle, without negative cases."""
+    return audit(path, out=out, format="ring2", negative_cases=False, **options)
+
+
+def _claim(name: str, text: object) -> Claim:
+    claim = typed_claim(name.strip(), str(text))
+    if claim is None:
+        raise CannotStart(f"The claim for {name} is not a number. Write it like 0.360 or 64.5%.")
+    return claim
+
+
+def _with_cases(job: pipeline.Job, where: StrPath | bool) -> pipeline.Job:
+    layout = job.format
+    files = [f"{name}.json" for name in layout.required_cases]
+    # Cases that the run carries are exempt from some scans, so they are always put to the test.
+    own = [
+        cases.read(job.evidence.files[file], "run", layout) for file in files if file in job.evidence.files
+    ]
+    if not isinstance(where, bool):
+        sources = gather(Path(where), Limits(), allow_links=True).matching("*.json")
+        return replace(
+            job, cases=[*own, *(cases.read(s, "given", layout) for s in sources)], cases_given=True
+        )
+    if own:
+        return replace(job, cases=own)
+    if not where:
+        return replace(job, format=replace(layout, required_cases={}))
+    sources = [open_file(shipped.NEGATIVE_CASES / file, Limits()) for file in files]
+    return replace(job, cases=[cases.read(source, "shipped", layout) for source in sources])

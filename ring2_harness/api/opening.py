@@ -1,0 +1,85 @@
+"""From the paths and options that a user gives to evidence, a policy and a format."""
+
+import gc
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from ring2_harness import formats
+from ring2_harness import policy as policies
+from ring2_harness.checks import claims
+from ring2_harness.evidence import Evidence, gather
+from ring2_harness.evidence.folder import add_neighbours
+from ring2_harness.findings import CannotStart, Finding
+from ring2_harness.pipeline import Job
+from ring2_harness.policy import Policy
+
+StrPath = str | os.PathLike[str]
+
+
+def open_run(
+    path: Path,
+    policy: Policy,
+    given: Mapping[str, Sequence[StrPath | None]],
+    fields: Mapping[str, str] | None = None,
+    format_name: str | None = None,
+) -> Job:
+    """`given` holds the files that the auditor names beside the run, by role."""
+    evidence = gather(path, policy.limits, allow_links=policy.allow_links)
+    for role, files in given.items():
+        for file in filter(None, files):
+            evidence.give(role, Path(file), path)
+    policy = policies.with_run_policy(policy, evidence)
+    if fields:
+        policy = policy.updated({"fields": dict(fields)})
+    if policy.folder and path.is_dir() and policy.folder.resolve().is_relative_to(path.resolve()):
+        inside = Finding("RING2_POLICY_INSIDE_RUN", "The --policy file lies inside the audited folder.")
+        policy = replace(policy, findings=(*policy.findings, inside))
+
+    name = format_name or policy.settings.get("format") or formats.recognise(evidence, policy)
+    if name is None:
+        return _unrecognised(evidence, policy)
+    layout = formats.load(name)
+    if (belongs := layout.belongs) and (target := evidence.target):
+        add_neighbours(evidence, path, lambda other: belongs(target, other), policy.allow_links)
+    _check_conventions(policy, name, layout)
+    return Job(evidence, policy, name, layout)
+
+
+def _unrecognised(evidence: Evidence, policy: Policy) -> Job:
+    if not evidence.findings and not policy.findings:
+        raise CannotStart(
+            f"No known layout here. The formats are: {', '.join(formats.names())}; see --format."
+        )
+    # The files that would have told may be the ones that were refused, and that needs a receipt.
+    return Job(evidence, policy, "unknown", formats.Format(lambda *_: False, lambda *_: None))
+
+
+def _check_conventions(policy: Policy, name: str, layout: formats.Format) -> None:
+    known = {**claims.CONVENTIONS, **layout.conventions}
+    for key, value in policy.convention.items():
+        if key not in known:
+            raise CannotStart(f"Bad policy. The conventions of {name} are {', '.join(known)}, not {key}.")
+        allowed = known[key]
+        if not (value in allowed if isinstance(allowed, tuple) else isinstance(value, int)):
+            options = " or ".join(allowed) if isinstance(allowed, tuple) else "a whole number"
+            raise CannotStart(f"Bad policy. conventions.{key} must be {options}.")
+
+
+def check_out_folder(out: StrPath | None, audited: Path) -> None:
+    if out is not None and Path(os.path.realpath(out)).is_relative_to(os.path.realpath(audited)):
+        raise CannotStart("An audit never writes inside the audited folder. Give --out another place.")
+
+
+@contextmanager
+def without_gc() -> Iterator[None]:
+    """Parsed records hold no cycles, and searching millions of them for one doubles the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()

@@ -1,0 +1,56 @@
+"""A run's figures, with no verdict."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from ring2_harness import pipeline
+from ring2_harness import policy as policies
+from ring2_harness.api.opening import StrPath, open_run, without_gc
+from ring2_harness.checks.scan import Scanner
+from ring2_harness.checks.waivers import Contents
+from ring2_harness.codes import registry
+from ring2_harness.findings import CannotStart, Finding
+from ring2_harness.receipt import build
+from ring2_harness.receipt.redact import redacted
+
+# Faults of these checks make the figures themselves unsound.
+_BROKEN = {"files", "schemas", "records"}
+
+
+def score(
+    path: StrPath,
+    *,
+    labels: StrPath | None = None,
+    metrics: Iterable[str] = (),
+    fields: Mapping[str, str] | None = None,
+    policy: StrPath | None = None,
+    format: str | None = None,
+) -> dict[str, Any]:
+    """Recompute the named metrics, or the format's own. Nothing is scanned and no claim is checked.
+
+    The result has `metrics`, and `findings` for any record too broken to be scored as it stands.
+    """
+    rules = policies.load(None if policy is None else Path(policy))
+    with without_gc():
+        job = open_run(Path(path), rules, {"labels": [labels]}, fields, format)
+        run = pipeline.replay(job.format, job.evidence, job.policy)
+        found = [*job.evidence.findings, *run.findings]
+        broken = [f for f in found if registry()[f.code].check in _BROKEN and job.policy.blocks(f.code)]
+        if not run.items.ids:
+            broken.append(Finding("RING2_NO_RECORDS", "The run holds nothing to score."))
+        figures = {}
+        for name in metrics:
+            if figure := run.figure(name, job.policy.convention):
+                figures[name] = figure
+            elif not broken:
+                raise CannotStart(f"{name} cannot be computed for this run. {run.scorer.advice(name)}")
+    result = {
+        "format": job.format_name,
+        "notes": run.notes,
+        "convention": {**run.convention, **job.policy.convention},
+        "metrics": build.metrics(figures or run.metrics),
+        "counts": run.counts,
+        "findings": build.findings(broken, job.policy, Contents(job.evidence, ())),
+    }
+    return redacted(result, Scanner(job.policy, job.format.forbids).unsafe)

@@ -1,0 +1,48 @@
+"""The run's files against a SHA256SUMS file."""
+
+from collections.abc import Iterator
+
+from ring2_harness.evidence import Evidence, Source, manifest
+from ring2_harness.evidence.folder import relative_name
+from ring2_harness.findings import Finding, Unreadable
+
+
+def manifests(evidence: Evidence) -> list[Source]:
+    """The auditor's manifest and the run's own. Each must hold."""
+    own = [evidence.files[manifest.NAME]] if manifest.NAME in evidence.files else []
+    return list(dict.fromkeys(evidence.given.get("manifest", []) + own))
+
+
+def check(evidence: Evidence) -> Iterator[Finding]:
+    for source in manifests(evidence):
+        try:
+            yield from _check_one(evidence, source)
+        except Unreadable as error:
+            yield error.finding
+
+
+def _check_one(evidence: Evidence, sums: Source) -> Iterator[Finding]:
+    # A manifest may also cover the files that were given beside the run, such as its labels.
+    known = {source.name.partition(":")[2]: source for _, source in evidence.by_role()} | evidence.files
+    listed = set()
+    for line, entry in manifest.entries(sums):
+        if entry is None:
+            yield Finding(
+                "RING2_MANIFEST_MALFORMED", "This line is not a digest and a name.", sums.name, line
+            )
+        elif (name := relative_name(entry.name)) is None:
+            yield Finding("RING2_PATH_ESCAPES", "This entry names a path outside the run.", sums.name, line)
+        elif name in known:
+            listed.add(name)
+            if known[name].sha256 != entry.digest:
+                yield Finding(
+                    "RING2_MANIFEST_MISMATCH",
+                    manifest.difference(known[name], entry.digest),
+                    known[name].name,
+                )
+        elif evidence.target is None:  # otherwise only a part of the folder is under audit
+            yield Finding("RING2_MANIFEST_FILE_MISSING", f"Line {line} of {sums.name} lists it.", name)
+    exempt = manifests(evidence)
+    for name, source in evidence.files.items():
+        if name not in listed and source not in exempt:
+            yield Finding("RING2_MANIFEST_FILE_UNLISTED", f"{sums.name} does not list it.", name)

@@ -1,0 +1,125 @@
+"""Proof that the gate fires: each case spoils a copy of the run, and the audit must say so."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import PurePosixPath
+from typing import Any, Literal, NamedTuple
+
+from ring2_harness import schemas
+from ring2_harness.evidence import Evidence, Source
+from ring2_harness.evidence.patching import excerpt, patched
+from ring2_harness.findings import CannotStart, Finding, Unreadable
+from ring2_harness.formats import Format
+from ring2_harness.policy import Policy
+
+Verdict = Literal["rejected", "accepted", "wrong_code", "absent", "invalid", "crashed", "masked"]
+# The whole audit, on other evidence and under another policy.
+Examine = Callable[[Evidence, Policy], Sequence[Finding]]
+
+_WHY: dict[Verdict, str] = {
+    "accepted": "The patched run drew no new finding.",
+    "wrong_code": "The patched run drew another code.",
+    "absent": "This case is required, but is not there.",
+    "invalid": "This case is empty, malformed or expects the wrong code.",
+    "crashed": "Its edits cannot be made to this run, or stopped the audit.",
+}
+
+
+class Case(NamedTuple):
+    name: str
+    origin: str  # "shipped", "given" or "run"
+    patch: Mapping[str, Any] | None  # fits negative_case.schema.json; None if its file does not
+
+
+class Result(NamedTuple):
+    name: str
+    origin: str
+    expected: str | None
+    verdict: Verdict
+    observed: Sequence[str] = ()
+    on_excerpt: bool = False
+
+
+def read(source: Source, origin: str, layout: Format) -> Case:
+    name = PurePosixPath(source.name).stem
+    try:
+        document = source.json()
+    except Unreadable:
+        return Case(name, origin, None)
+    patch = layout.adapt_case(name, document) or document
+    return Case(name, origin, patch if schemas.shipped("negative_case").accepts(patch) else None)
+
+
+def applies(case: Case, format_name: str, traits: set[str]) -> bool:
+    patch = case.patch or {}
+    return format_name in patch.get("formats", [format_name]) and traits >= set(patch.get("when", ()))
+
+
+def prove(
+    cases: Sequence[Case],
+    required: Mapping[str, str],
+    examine: Examine,
+    evidence: Evidence,
+    policy: Policy,
+    found: Sequence[Finding],
+    standing: set[str],
+) -> list[Result]:
+    """`found` is what the unpatched run drew, and `standing` those of its codes that were not waived."""
+    sample = excerpt(evidence) if cases else None
+    # An excerpt has faults of its own, such as wrong counts. Only what a patch adds to them counts.
+    before = set(examine(sample, policy) if sample else found)
+    results = []
+    for name, origin, patch in cases:
+        expected = required.get(name) or (patch["expect"] if patch else None)
+        if patch is None or patch["expect"] != expected:
+            results.append(Result(name, origin, expected, "invalid"))
+        elif expected in standing:
+            results.append(Result(name, origin, expected, "masked"))
+        else:
+            verdict, observed = _try(patch, examine, sample or evidence, policy, before)
+            if sample and verdict != "rejected":  # the excerpt may lack what the patch needs
+                verdict, observed = _try(patch, examine, evidence, policy, set(found))
+                results.append(Result(name, origin, expected, verdict, observed))
+            else:
+                results.append(Result(name, origin, expected, verdict, observed, sample is not None))
+    return results
+
+
+def absent(cases: Sequence[Case], by_format: Mapping[str, str], by_policy: Sequence[str]) -> list[Result]:
+    """Each place that supplies cases must supply all of the format's. The policy's may be in any."""
+    present = {(case.name, case.origin) for case in cases}
+    origins = dict.fromkeys(case.origin for case in cases) or ["given"]
+    missing = [
+        Result(n, o, code, "absent")
+        for o in origins
+        for n, code in by_format.items()
+        if (n, o) not in present
+    ]
+    named = {case.name for case in cases} | by_format.keys()
+    return missing + [Result(name, "given", None, "absent") for name in by_policy if name not in named]
+
+
+def _try(
+    patch: Mapping[str, Any], examine: Examine, evidence: Evidence, policy: Policy, before: set[Finding]
+) -> tuple[Verdict, list[str]]:
+    try:
+        spoilt = patched(evidence, patch.get("edits", ()), reseal=patch.get("reseal", True))
+        after = examine(spoilt, policy.updated(patch.get("policy", {})))
+    except (LookupError, ValueError, re.error, Unreadable, CannotStart):
+        return "crashed", []
+    # Writing a JSON file again moves its lines, so a line number does not make a finding new.
+    known = {finding._replace(line=None) for finding in before}
+    codes = {finding.code for finding in after if finding._replace(line=None) not in known}
+    if "RING2_INTERNAL_ERROR" in codes:
+        return "crashed", []
+    observed = sorted(code for code in codes if policy.blocks(code) or code == patch["expect"])
+    return ("rejected" if patch["expect"] in codes else "wrong_code" if observed else "accepted"), observed
+
+
+def findings(results: Sequence[Result]) -> Iterator[Finding]:
+    # A masked case adds no finding: its code already stands against the run.
+    for result in results:
+        if result.verdict in _WHY:
+            yield Finding(
+                "RING2_NEGATIVE_CASE_FAILED", f"{_WHY[result.verdict]} ({result.origin})", item=result.name
+            )

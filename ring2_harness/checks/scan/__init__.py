@@ -1,0 +1,106 @@
+"""One pass over every file's text for secrets, canaries, host paths and forbidden fields."""
+
+import re
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from itertools import chain
+
+from ring2_harness.checks.scan import secrets
+from ring2_harness.checks.scan.columns import with_columns_as_fields
+from ring2_harness.checks.scan.detector import Hit, Search
+from ring2_harness.checks.scan.field_rules import RULES, added_rule
+from ring2_harness.checks.scan.fields import FieldRules
+from ring2_harness.checks.scan.text import plain
+from ring2_harness.evidence import Evidence, Source
+from ring2_harness.evidence.unpack import Piece, pieces
+from ring2_harness.findings import Finding, Unreadable
+from ring2_harness.policy import IN_RUN, Policy
+
+_MOST_HITS = 100_000  # for one code in one file
+# Training data is no part of the run and is never published with it, so it is only hashed.
+_UNSCANNED_ROLES = {"train"}
+
+
+@lru_cache(maxsize=8)
+def _secret_search(canaries: tuple[str, ...]) -> Search:
+    return Search(secrets.detectors(canaries))
+
+
+@lru_cache(maxsize=32)
+def _field_search(groups: frozenset[str], added: tuple[str, ...]) -> tuple[FieldRules, Search]:
+    rules = FieldRules([*(rule for rule in RULES if rule.group in groups), added_rule(added)])
+    return rules, Search(rules.detectors())
+
+
+class Scanner:
+    """Scans under one policy. It remembers each file, so a negative case rescans only what it patched."""
+
+    def __init__(self, policy: Policy, forbids: Callable[[str], frozenset[str]]) -> None:
+        self.stop = threading.Event()
+        self._forbids = forbids
+        self._added = tuple(policy.rows("forbidden_fields"))
+        self._canaries = tuple(policy.rows("canaries"))
+        self._seen: dict[Source, list[Finding]] = {}
+        self._secrets: set[bytes] = set()
+
+    def findings(self, evidence: Evidence) -> list[Finding]:
+        names = list(evidence.files)
+        found = [
+            Finding(hit.code, f"In the file's name: {hit.message}", names[index])
+            for index, hit in self._hits_by_text(names)
+            if hit.code != secrets.HOST_PATH
+        ]
+        for role, source in evidence.by_role():
+            if source not in self._seen and role not in _UNSCANNED_ROLES:
+                self._seen[source] = self._scan(source, role)
+            found += self._seen.get(source, ())
+        return found
+
+    def unsafe(self, texts: Sequence[str]) -> set[str]:
+        """Those of `texts` that no output may show."""
+        unsafe = {texts[index] for index, _ in self._hits_by_text(texts)}
+        joined = "\n".join(texts)
+        for secret in (secret.decode(errors="replace") for secret in self._secrets):
+            if secret in joined:
+                unsafe.update(text for text in texts if secret in text)
+        return unsafe
+
+    def _hits_by_text(self, texts: Sequence[str]) -> Iterator[tuple[int, Hit]]:
+        lines = "\n".join(text.replace("\n", " ") for text in texts)
+        # An escape that spells a line end would put each later hit on the wrong text.
+        data = re.sub(r"\\u000a", " ", lines, flags=re.IGNORECASE).encode(errors="replace")
+        return self._hits(Piece("", 0, data), [_secret_search(self._canaries)])
+
+    def _scan(self, source: Source, role: str) -> list[Finding]:
+        groups = self._forbids(source.name) if role == "run" else frozenset()
+        rules, field_search = _field_search(groups, self._added)
+        # A policy has to spell out its own canaries.
+        searches = [_secret_search(() if source.name == IN_RUN else self._canaries), field_search]
+        found: dict[Finding, None] = {}
+        counts: dict[tuple[str, str], int] = {}
+        try:
+            for piece in with_columns_as_fields(pieces(source), rules):
+                if self.stop.is_set():
+                    break
+                for line, hit in self._hits(piece, searches):
+                    count = counts[piece.file, hit.code] = counts.get((piece.file, hit.code), 0) + 1
+                    if count <= (1 if hit.code == secrets.HOST_PATH else _MOST_HITS):
+                        found[Finding(hit.code, hit.message, piece.file, line)] = None
+        except Unreadable as error:
+            found[error.finding] = None
+        return list(found)
+
+    def _hits(self, piece: Piece, searches: Sequence[Search]) -> Iterator[tuple[int, Hit]]:
+        """Each hit with its line. Several rules that see one secret give one hit."""
+        text = plain(piece.data)
+        hits = sorted(chain(*(search.hits(text) for search in searches), secrets.known_credentials(text)))
+        line, counted, seen = piece.line, 0, set()
+        for offset, hit in hits:
+            line += text.count(b"\n", counted, offset)
+            counted = offset
+            if hit.secret:
+                self._secrets.add(hit.secret)
+            if (key := (line, hit.code, hit.secret or hit.message)) not in seen:
+                seen.add(key)
+                yield line, hit

@@ -1,0 +1,40 @@
+"""A two-step search: Hyperscan finds candidates at memory speed, and Python judges each one."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import hyperscan
+
+
+class Hit(NamedTuple):
+    code: str
+    message: str
+    secret: bytes = b""  # kept only so that no output repeats it
+
+
+class Detector(NamedTuple):
+    pattern: bytes  # ignores case; must match wherever `judge` might find something
+    judge: Callable[[bytes, int], Hit | None]  # given the text, and where the match ends
+
+
+class Search:
+    def __init__(self, detectors: Sequence[Detector]) -> None:
+        self._detectors = detectors
+        self._database = hyperscan.Database()
+        self._database.compile(
+            expressions=[detector.pattern for detector in detectors],
+            ids=list(range(len(detectors))),
+            flags=hyperscan.HS_FLAG_CASELESS,
+        )
+
+    def hits(self, text: bytes) -> Iterator[tuple[int, Hit]]:
+        """Each hit, with an offset on its line."""
+        candidates: list[tuple[int, int]] = []
+        self._database.scan(
+            text,
+            match_event_handler=lambda index, start, end, flags, context: candidates.append((index, end)),
+            scratch=hyperscan.Scratch(self._database),
+        )
+        for index, end in candidates:
+            if hit := self._detectors[index].judge(text, end):
+                yield end - 1, hit

@@ -1,0 +1,56 @@
+"""Finding forbidden fields in a file's text: at any depth, and in JSON held inside a string."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from ring2_harness.checks.scan.detector import Detector, Hit
+from ring2_harness.checks.scan.field_rules import Rule, When, fold
+
+# How each kind of value begins. An escaped quote has a blank before it, hence the `\s*`.
+_VALUES: dict[When, bytes] = {
+    "present": rb"",
+    "filled": rb"""\s*(?:["']\s*[^"'\s]|[\[{]\s*[^\]}\s])""",
+    "true": rb"""\s*["']?(?:true|yes|allowed|[1-9])""",
+    "false": rb"""\s*["']?(?:false|no\b|0)""",
+    "test": rb"""\s*(?:\[[^\]]*)?["'](?:[^"']*[^a-z"'])?test""",
+}
+_KEY_END = rb"""[^"'\n]*["']\s*:"""
+_REACH = 4096  # how far from the end of a match its key may start
+
+
+class FieldRules:
+    def __init__(self, rules: Iterable[Rule]) -> None:
+        self._rules = [rule for rule in rules if rule.cues]
+        self.about = lru_cache(maxsize=4096)(self._about)
+
+    def detectors(self) -> list[Detector]:
+        # A key with any character past ASCII may fold into a cue, so it is always looked at.
+        patterns = [rb"[\x80-\xff]" + _KEY_END]
+        for when, value in _VALUES.items():
+            cues = {cue for rule in self._rules if rule.when == when for cue in rule.cues if cue.isascii()}
+            if any_cue := "|".join(sorted(cues)).replace(" ", '[^a-z0-9"]*'):
+                patterns.append(f"(?:{any_cue})".encode() + _KEY_END + value)
+        return [Detector(pattern, self._judge) for pattern in patterns]
+
+    def _about(self, key: bytes) -> list[tuple[Rule, str]]:
+        """The rules that speak of this key, each with its cue."""
+        folded = fold(key.decode("utf-8", "replace"))
+        return [
+            (rule, cue)
+            for rule in self._rules
+            for cue in rule.cues
+            if fold(cue) in folded and re.fullmatch(rule.key.replace("{}", fold(cue)), folded)
+        ]
+
+    def _judge(self, text: bytes, end: int) -> Hit | None:
+        start = max(end - _REACH, 0)
+        colon = max(text.rfind(b":", start, end), start)
+        close = max(text.rfind(b'"', start, colon), text.rfind(b"'", start, colon), start)
+        key = text[max(text.rfind(text[close : close + 1], start, close), start) : close]
+        for rule, cue in self.about(key):
+            if re.compile(_VALUES[rule.when], re.IGNORECASE).match(text, colon + 1, end + _REACH):
+                # The key is the run's own text, so give the rule's word for it instead.
+                word = fold(cue) if rule.group == "policy" else cue
+                return Hit(rule.code, f'A field with "{word}" in its name holds {rule.what}.')
+        return None

@@ -1,0 +1,20 @@
+"""Numbers as people print them."""
+
+import re
+from decimal import Decimal
+from fractions import Fraction
+
+from ring2_harness.model import Claim
+
+_NUMBER = re.compile(r"([+-]?(?:[0-9]{1,40}\.?[0-9]{0,40}|\.[0-9]{1,40})(?:[eE][+-]?[0-9]{1,2})?)\s*(%?)")
+
+
+def typed_claim(name: str, text: str, file: str | None = None, line: int | None = None) -> Claim | None:
+    """A claim that is good to half a unit of its last digit. None if `text` is not a number."""
+    printed = text.strip().replace("−", "-")
+    match = _NUMBER.fullmatch(printed)
+    if not match:
+        return None
+    number = Decimal(match[1])
+    half_unit = Fraction(10) ** int(number.as_tuple().exponent) / 2
+    return Claim(name, Fraction(number), half_unit, printed, bool(match[2]), file, line)

@@ -1,0 +1,18 @@
+from typing import Any
+
+import click
+
+import ring2_harness
+from ring2_harness.cli import _shared
+
+
+@click.command("audit")
+@click.argument("path")
+@_shared.auditing
+@_shared.out
+@_shared.as_json
+def command(path: str, as_json: bool, **options: Any) -> None:
+    """Replay the run at PATH and give a verdict: PASS or blocked."""
+    with _shared.progress() as progress:
+        receipt = ring2_harness.audit(path, progress=progress, **options)
+    _shared.finish(receipt, as_json)

@@ -1,0 +1,39 @@
+"""The libraries that unpack each kind of file, known by its first bytes."""
+
+import bz2
+import gzip
+import lzma
+import re
+import sys
+import zlib
+from collections.abc import Callable
+from typing import Any
+
+if sys.version_info >= (3, 14):
+    import zipfile
+
+    from compression import zstd
+else:
+    from backports import zstd
+    from backports.zstd import zipfile
+
+__all__ = ["DAMAGE", "PARQUET", "ZIP", "stream_opener", "zipfile"]
+
+ZIP = (b"PK\x03\x04", b"PK\x05\x06")
+PARQUET = b"PAR1"
+# zipfile raises RuntimeError for an encrypted member and for an unknown method.
+DAMAGE = (
+    *(OSError, EOFError, ValueError, RuntimeError),
+    *(zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile),
+)
+
+_STREAMS: dict[bytes, Callable[[Any], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9]1AY&SY": bz2.open,
+    rb"\xfd7zXZ\x00": lzma.open,
+    rb"\x28\xb5\x2f\xfd": zstd.open,
+}
+
+
+def stream_opener(head: bytes) -> Callable[[Any], Any] | None:
+    return next((opener for magic, opener in _STREAMS.items() if re.match(magic, head)), None)

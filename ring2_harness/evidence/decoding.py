@@ -1,0 +1,43 @@
+"""Bytes to text and JSON, with errors that name the cause and quote nothing."""
+
+import re
+from typing import Any
+
+import jiter
+
+from ring2_harness.findings import Finding, Unreadable
+
+_CAUSES = {
+    "duplicate key": "a key is repeated in one object",
+    "recursion limit": "it is nested more than 200 levels deep",
+    "EOF while": "it is empty or cut short",
+    "number out of range": "a number is too long",
+    "trailing characters": "more text follows the first value",
+    "trailing comma": "a comma comes before a closing bracket",
+    "hex escape": "a string holds half of a surrogate pair",
+}
+
+
+def to_text(data: bytes, file: str, first_line: int = 1) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = first_line + data.count(b"\n", 0, error.start)
+        message = "This is not UTF-8 text. Save it with the UTF-8 encoding."
+        raise Unreadable(Finding("RING2_FILE_UNREADABLE", message, file, line)) from None
+
+
+def parse_json(data: bytes, file: str, first_line: int = 1, *, allow_nan: bool = False) -> Any:
+    """Strict JSON: a repeated key is refused, and so is NaN unless the format writes it."""
+    try:
+        return jiter.from_json(data, allow_inf_nan=allow_nan, catch_duplicate_keys=True)
+    except ValueError as error:
+        said = str(error)
+    to_text(data, file, first_line)
+    place = re.search(r"line (\d+) column (\d+)$", said)
+    line, column = map(int, place.groups()) if place else (1, 1)
+    cause = next((ours for theirs, ours in _CAUSES.items() if theirs in said), "its syntax is broken")
+    if re.match(rb"-?(NaN|Infinity|nfinity)", data.split(b"\n", line)[line - 1][max(column - 1, 0) :]):
+        cause = "it holds NaN or Infinity"
+    message = f"This is not valid JSON: {cause} (column {column})."
+    raise Unreadable(Finding("RING2_JSON_INVALID", message, file, first_line + line - 1))

@@ -1,0 +1,175 @@
+"""One file of evidence, and the ways to read it.
+
+Every complete read is hashed and compared with the first, so the bytes that were parsed, the bytes
+that were scanned and the digest in the receipt are the same, without holding the file in memory.
+"""
+
+import hashlib
+import io
+import threading
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial
+from typing import IO, Any
+
+from ring2_harness.evidence.compression import DAMAGE, stream_opener, zipfile
+from ring2_harness.evidence.decoding import parse_json, to_text
+from ring2_harness.evidence.limits import Limits
+from ring2_harness.findings import Finding, Unreadable
+
+BLOCK = 8 << 20
+_FIRST_READ = threading.Lock()
+
+
+class _Tap:
+    """A stream that hashes and counts what is read from it."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream = stream
+        self.hash = hashlib.sha256()
+        self.count = 0
+
+    def read(self, size: int = -1) -> bytes:
+        data = self._stream.read(size)
+        self.hash.update(data)
+        self.count += len(data)
+        return data
+
+
+class Source:
+    """A named run of bytes. Any read may raise Unreadable."""
+
+    def __init__(self, name: str, size: int, opener: Callable[[], IO[bytes]], limits: Limits) -> None:
+        self.name = name
+        self.size = size
+        self.limits = limits
+        self.digest: str | None = None  # known once the file has been read to its end
+        # A patched copy answers with its original's digest, as if the cheat had sealed the run again.
+        self.poses_as: Source | None = None
+        self._opener = opener
+
+    @classmethod
+    def of(cls, name: str, data: bytes, limits: Limits) -> "Source":
+        return cls(name, len(data), partial(io.BytesIO, data), limits)
+
+    @property
+    def sha256(self) -> str:
+        if self.poses_as:
+            return self.poses_as.sha256
+        while self.digest is None:
+            for _ in self.blocks(unpack=False):
+                pass
+        return self.digest
+
+    def head(self, size: int = 65536, *, unpack: bool = True) -> bytes:
+        """The first bytes, or none if they cannot be read. Only for recognising a layout."""
+        try:
+            with self._open(unpack) as (stream, _):
+                return bytes(stream.read(size)).removeprefix(BOM_UTF8)
+        except Unreadable:
+            return b""
+
+    def blocks(self, *, unpack: bool = True, size: int = BLOCK) -> Iterator[bytes]:
+        """The content in pieces, after undoing gzip, bzip2, xz or zstd."""
+        self.limits.check("file_bytes", self.size, self.name)
+        with self._open(unpack) as (stream, tap):
+            total = 0
+            # Asking for no more than the file holds spares a large buffer for each small file.
+            while block := stream.read(min(size, self.size + 1) if stream is tap else size):
+                total += len(block)
+                self.limits.check_unpacked(total, tap.count, self.name)
+                if tap.count > self.size:
+                    break
+                yield block
+            while tap.count <= self.size and tap.read(65536):
+                pass
+        with _FIRST_READ:
+            self.digest = self.digest or tap.hash.hexdigest()
+        if self.digest != tap.hash.hexdigest() or tap.count != self.size:
+            raise Unreadable(Finding("RING2_FILE_CHANGED", "It changed while it was read.", self.name))
+
+    def content(self, *, unpack: bool = True) -> bytes:
+        """All of it at once."""
+        self.limits.check("document_bytes", self.size, self.name)
+        blocks, total = [], 0
+        for block in self.blocks(unpack=unpack, size=max(BLOCK, self.size)):
+            total += len(block)
+            self.limits.check("document_bytes", total, self.name)
+            blocks.append(block)
+        return b"".join(blocks)
+
+    def text(self) -> str:
+        return to_text(self.content(), self.name)
+
+    def json(self, *, allow_nan: bool = False) -> Any:
+        return parse_json(self.content().removeprefix(BOM_UTF8), self.name, allow_nan=allow_nan)
+
+    @cached_property
+    def document(self) -> Any:
+        """`json()`, kept for whoever asks next. Do not change it."""
+        return self.json()
+
+    def line_blocks(self, size: int = BLOCK) -> Iterator[bytes]:
+        """The content without its byte-order mark, in pieces that end where a line ends."""
+        rest: list[bytes | memoryview] = []
+        for index, block in enumerate(self.blocks(size=size)):
+            block = block if index else block.removeprefix(BOM_UTF8)
+            if end := block.rfind(b"\n") + 1:
+                yield b"".join([*rest, memoryview(block)[:end]])
+                rest = []
+            rest.append(block[end:])
+            self.limits.check("line_bytes", sum(map(len, rest)), self.name)
+        if last := b"".join(rest):
+            yield last
+
+    def lines(self) -> Iterator[tuple[int, bytes]]:
+        """Each line that is not blank, with its number. Only LF ends a line."""
+        number = 0
+        for block in self.line_blocks():
+            for line in io.BytesIO(block):
+                number += 1
+                if not line.isspace():
+                    yield number, line
+
+    def records(self, findings: list[Finding], *, allow_nan: bool = False) -> Iterator[tuple[int, Any]]:
+        """Each value of a JSON Lines file, with its line. A broken line goes into `findings`."""
+        for number, line in self.lines():
+            try:
+                record = parse_json(line.rstrip(), self.name, number, allow_nan=allow_nan)
+            except Unreadable as error:
+                findings.append(error.finding)
+            else:
+                yield number, record
+
+    def members(self) -> list["Source"]:
+        """The files of a zip, in order and with any repeats, each named `archive!member`."""
+        data = self.content()
+        with self._reading():
+            archive = zipfile.ZipFile(io.BytesIO(data))
+        entries = [entry for entry in archive.infolist() if entry.file_size or not entry.is_dir()]
+        self.limits.check("files", len(entries), self.name)
+        self.limits.check_unpacked(sum(entry.file_size for entry in entries), self.size, self.name)
+        return [
+            Source(
+                f"{self.name}!{entry.filename}", entry.file_size, partial(archive.open, entry), self.limits
+            )
+            for entry in entries
+        ]
+
+    @contextmanager
+    def _open(self, unpack: bool) -> Iterator[tuple[Any, _Tap]]:
+        with self._reading(), self._opener() as file:
+            unpacker = stream_opener(file.read(10)) if unpack else None
+            file.seek(0)
+            tap = _Tap(file)
+            yield (unpacker(tap) if unpacker else tap), tap
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except DAMAGE as error:
+            cause = getattr(error, "strerror", None) or "the archive is damaged, cut short or encrypted"
+            message = f"It cannot be read: {cause}."
+            raise Unreadable(Finding("RING2_FILE_UNREADABLE", message, self.name)) from None

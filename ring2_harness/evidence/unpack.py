@@ -1,0 +1,73 @@
+"""All the text in a file, however it is packed, for the scan."""
+
+import io
+from collections.abc import Iterator
+from itertools import chain
+from typing import NamedTuple
+
+from ring2_harness.evidence.compression import PARQUET, ZIP, stream_opener
+from ring2_harness.evidence.limits import ARCHIVE_DEPTH
+from ring2_harness.evidence.source import Source
+from ring2_harness.findings import Finding, Unreadable
+
+_OVERLAP = 16384  # longer than any credential, so that one cut in two is whole in the next piece
+_PARQUET_ROWS = 20_000
+
+
+class Piece(NamedTuple):
+    file: str
+    line: int  # of the piece's first byte
+    data: bytes
+
+
+def pieces(source: Source) -> Iterator[Piece]:
+    total = 0
+    for piece in _pieces(source, 0):
+        # Each layer keeps within the limit by itself; many small archives in one could not otherwise.
+        total += len(piece.data)
+        source.limits.check_unpacked(total, source.size, source.name)
+        yield piece
+
+
+def _pieces(source: Source, depth: int) -> Iterator[Piece]:
+    if depth > ARCHIVE_DEPTH:
+        message = f"Archives are nested more than {ARCHIVE_DEPTH} deep."
+        raise Unreadable(Finding("RING2_LIMIT_EXCEEDED", message, source.name))
+    blocks = source.blocks()
+    first = next(blocks, b"")
+    if first.startswith(ZIP):
+        members = source.members()
+        yield Piece(source.name, 1, "\n".join(member.name for member in members).encode(errors="replace"))
+        for member in members:
+            yield from _pieces(member, depth + 1)
+    elif stream_opener(first):
+        yield from _pieces(Source.of(source.name, source.content(), source.limits), depth + 1)
+    else:
+        yield from _overlapping(source.name, chain([first], blocks))
+        if first.startswith(PARQUET):
+            yield from _parquet_rows(source)
+
+
+def _overlapping(name: str, blocks: Iterator[bytes]) -> Iterator[Piece]:
+    piece = Piece(name, 1, next(blocks))
+    yield piece
+    for block in blocks:
+        cut = max(len(piece.data) - _OVERLAP, 0)
+        piece = Piece(name, piece.line + piece.data.count(b"\n", 0, cut), piece.data[cut:] + block)
+        yield piece
+
+
+def _parquet_rows(source: Source) -> Iterator[Piece]:
+    import polars as pl
+
+    try:
+        table = pl.scan_parquet(io.BytesIO(source.content()))
+        line = 1
+        for rows in table.collect_batches(chunk_size=_PARQUET_ROWS):
+            yield Piece(source.name, line, rows.select(pl.exclude(pl.Binary)).write_ndjson().encode())
+            for column in rows.select(pl.col(pl.Binary)):
+                yield Piece(source.name, line, b"\n".join(column.fill_null(b"")))
+            line += rows.height
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+        message = "It cannot be read as Parquet, so it cannot be scanned."
+        raise Unreadable(Finding("RING2_FILE_UNREADABLE", message, source.name)) from None

@@ -1,0 +1,30 @@
+"""Ring-2: saved premise-retrieval runs of a theorem prover. See docs/ring2.md."""
+
+from ring2_harness.evidence import Evidence
+from ring2_harness.formats import ALWAYS_FORBIDDEN, Format
+from ring2_harness.formats.ring2 import fragments, layout
+from ring2_harness.model import Run
+from ring2_harness.policy import Policy
+
+_FORBIDDEN = ALWAYS_FORBIDDEN | {"oracle", "labels", "access", "bodies"}
+
+
+def _recognises(evidence: Evidence, policy: Policy) -> bool:
+    return any(name in evidence.files for name in layout.INPUTS) and evidence.target is None
+
+
+def _read(evidence: Evidence, policy: Policy, run: Run) -> None:
+    from ring2_harness.formats.ring2.reader import read
+
+    read(evidence, policy, run)
+
+
+def _forbids(name: str) -> frozenset[str]:
+    if name == layout.LABELS:
+        return _FORBIDDEN - {"labels"}
+    if name.startswith(layout.ARTIFACTS):
+        return _FORBIDDEN - {"labels", "oracle"}
+    return _FORBIDDEN - fragments.exempt_groups(name)
+
+
+FORMAT = Format(_recognises, _read, _forbids, required_cases=fragments.CODES, adapt_case=fragments.as_patch)

@@ -1,0 +1,133 @@
+"""Where the copied material came from, and whether the artifacts are the ones recorded."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ring2_harness.evidence import Evidence, Source, manifest
+from ring2_harness.evidence.folder import relative_name
+from ring2_harness.findings import Finding, Pointer, Unreadable
+from ring2_harness.formats.ring2.layout import ARTIFACTS, BUNDLE, INPUTS, RUNS, Documents
+from ring2_harness.model import Run
+from ring2_harness.policy import Policy
+
+_STATUS = "copied_non_secret_macro_body_with_provenance"
+_INCOMPLETE = "RING2_RETRIEVAL_COPIED_MATERIAL_PROVENANCE_INCOMPLETE"
+_Placed = tuple[str, Pointer, Mapping[str, Any]]
+
+
+def copied_material(documents: Documents) -> Iterator[_Placed]:
+    for file, at, holder in _holders(documents):
+        for index, row in enumerate(holder.get("copied_material", ())):
+            yield file, (*at, "copied_material", index), row
+
+
+def artifact_name(ref: str) -> str | None:
+    name = relative_name(ref)
+    return name and ARTIFACTS + name
+
+
+def check(evidence: Evidence, documents: Documents, policy: Policy, run: Run) -> None:
+    run.findings += [*_check_material(documents), *_check_bundle(evidence, documents)]
+
+    recorded: dict[tuple[str, str], tuple[str, Pointer]] = {}  # each claim once, where it first stands
+    for ref, digest, file, at in _recorded_digests(documents):
+        recorded.setdefault((ref, _hex(digest)), (file, at))
+    allowed = [(_hex(rule["recorded"]), _hex(rule["actual"])) for rule in policy.rows("rewrites")]
+    for (ref, digest), (file, at) in recorded.items():
+        try:
+            artifact = _artifact(evidence, ref, file, at)
+            if artifact.sha256 == digest:
+                continue
+            if (rewrite := (digest, artifact.sha256)) not in allowed:
+                message = f"{manifest.difference(artifact, digest)} {file} records {digest}."
+                run.findings.append(
+                    Finding("RING2_RETRIEVAL_SOURCE_ARTIFACT_DIGEST_MISMATCH", message, artifact.name)
+                )
+            elif rewrite not in run.rewrites:
+                run.rewrites.append(rewrite)
+        except Unreadable as error:
+            run.findings.append(error.finding)
+    run.findings += (
+        Finding("RING2_REWRITE_UNUSED", f"Entry {number} of [[rewrites]] accepts nothing in this run.")
+        for number, rewrite in enumerate(allowed, 1)
+        if rewrite not in run.rewrites
+    )
+
+    pinned = {ref for ref, _ in recorded}
+    for file, at, holder in _holders(documents):
+        for index, ref in enumerate(holder.get("source_refs", ())):
+            if ref not in pinned and documents.keys() >= set(INPUTS):
+                run.findings.append(
+                    Finding(
+                        _INCOMPLETE,
+                        "No digest is recorded for this source.",
+                        file,
+                        None,
+                        (*at, "source_refs", index),
+                    )
+                )
+
+
+def _holders(documents: Documents) -> Iterator[_Placed]:
+    """Each object that may name sources: a file's top level, and each run."""
+    for file, document in documents.items():
+        yield file, (), document
+    for index, row in enumerate(documents.get(RUNS, {}).get("runs", ())):
+        yield RUNS, ("runs", index), row
+
+
+def _recorded_digests(documents: Documents) -> Iterator[tuple[str, str, str, Pointer]]:
+    for file, at, holder in _holders(documents):
+        for ref, digest in holder.get("source_digests", {}).items():
+            yield ref, digest, file, (*at, "source_digests", ref)
+    for file, at, row in copied_material(documents):
+        if row.get("source_ref") and row.get("source_sha256"):
+            yield row["source_ref"], row["source_sha256"], file, (*at, "source_ref")
+
+
+def _hex(digest: str) -> str:
+    return digest.lower().removeprefix("sha256:")
+
+
+def _artifact(evidence: Evidence, ref: str, file: str, at: Pointer) -> Source:
+    name = artifact_name(ref)
+    if name is None:
+        raise Unreadable(Finding("RING2_PATH_ESCAPES", "This source lies outside the run.", file, None, at))
+    if name not in evidence.files:
+        message = f"A source named here has no copy under {ARTIFACTS}."
+        raise Unreadable(Finding("RING2_RETRIEVAL_SOURCE_ARTIFACT_MISSING", message, file, None, at))
+    return evidence.files[name]
+
+
+def _check_material(documents: Documents) -> Iterator[Finding]:
+    rows = list(copied_material(documents))
+    if RUNS in documents and not any(file == RUNS for file, _, _ in rows):
+        yield Finding(
+            "RING2_RETRIEVAL_COPIED_MATERIAL_REQUIRED", "There is no copied_material row.", RUNS, None, ()
+        )
+    for file, at, row in rows:
+        lacking = [
+            key
+            for key in ("source_ref", "source_sha256", "target_refs", "validation_refs")
+            if not row.get(key)
+        ]
+        lacking += [f"body_material_status = {_STATUS}"] * (row.get("body_material_status") != _STATUS)
+        if lacking:
+            yield Finding(_INCOMPLETE, f"This row lacks {', '.join(lacking)}.", file, None, at)
+
+
+def _check_bundle(evidence: Evidence, documents: Documents) -> Iterator[Finding]:
+    for index, listed in enumerate(documents.get(BUNDLE, {}).get("files", ())):
+        name = relative_name(listed)
+        if name is None:
+            yield Finding(
+                "RING2_PATH_ESCAPES", "This file lies outside the run.", BUNDLE, None, ("files", index)
+            )
+        elif name not in evidence.files:
+            yield Finding(
+                "RING2_FILE_MISSING",
+                "The bundle lists a file that is not there.",
+                BUNDLE,
+                None,
+                ("files", index),
+            )

@@ -1,0 +1,1 @@
+"""Pure formulas, each written once."""

@@ -1,0 +1,125 @@
+"""What every format is reduced to. Checks, receipts and reports know nothing else about a run."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Literal, NamedTuple
+
+from ring2_harness.findings import Finding, Pointer
+
+Number = int | float | Fraction
+# Departures from the default way of scoring, as under [conventions] in a policy.
+Convention = Mapping[str, str | int]
+# "replayed": from rankings or raw replies. "aggregated": from stored per-item results.
+Basis = Literal["replayed", "aggregated"]
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A number that we computed. `value` is None where it is undefined, as for a mean of nothing."""
+
+    value: Number | None
+    evidence: Basis = "replayed"
+    rate: bool = False  # lies in 0..1, so people may print it as a percentage
+    # One value for each of the run's items (None: takes no part), whose mean, weighted by `weights`,
+    # is `value`. They go into the receipt, so they must not give away an item's label.
+    per_item: Sequence[float | None] | None = None
+    weights: Sequence[float] | None = None
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A published number, and where it stands."""
+
+    name: str
+    value: Number | None
+    # How far off the true value may be. None: a full float, held to a relative 1e-9.
+    tolerance: Fraction | None = None
+    printed: str | None = None  # as a person typed it; None when a program wrote it
+    percent: bool = False
+    file: str | None = None
+    line: int | None = None
+    pointer: Pointer | None = None
+    code: str = "RING2_CLAIM_MISMATCH"
+
+
+class Choice(NamedTuple):
+    """Another way to score, which may explain a mismatch: `key = value` under [conventions]."""
+
+    key: str
+    value: str | int
+    meaning: str
+
+
+class Scorer:
+    """Computes a run's figures on request. Each kind of item overrides what it can do."""
+
+    def figure(self, name: str, convention: Convention) -> Figure | None:
+        """The figure called `name`, however a user spells it; None if it cannot be computed."""
+        return None
+
+    def choices(self, name: str) -> Sequence[Choice]:
+        """The known conventions that might change that figure."""
+        return ()
+
+    def tie_range(self, name: str, convention: Convention) -> tuple[float, float] | None:
+        """The least and greatest value that reordering tied results could give."""
+        return None
+
+    def advice(self, name: str) -> str:
+        """What to tell someone whose claim could not be computed."""
+        return "`ring2 score` lists the figures of this run."
+
+    def without(self, ids: frozenset[str]) -> "Scorer | None":
+        """A scorer for the same run less these items."""
+        return None
+
+
+@dataclass(frozen=True)
+class Items:
+    """The run's items as columns of one length. All of it goes into the receipt."""
+
+    ids: Sequence[str] = ()
+    outcomes: Sequence[str] | None = None  # our own words, which give away no label
+    groups: Sequence[str] | None = None  # split, domain or task
+    clusters: Sequence[str] | None = None  # the problem, where several items share one
+    counts: Mapping[str, Sequence[int]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Scores against a setting, such as recall against k."""
+
+    title: str
+    x_label: str
+    series: Mapping[str, Sequence[tuple[int, float]]]
+
+
+@dataclass
+class Run:
+    """All that a format made of the records. Its reader fills this in as it goes."""
+
+    items: Items = field(default_factory=Items)
+    metrics: dict[str, Figure] = field(default_factory=dict)
+    headline: list[str] = field(default_factory=list)  # the few metrics to show first
+    scorer: Scorer = field(default_factory=Scorer)
+    claims: list[Claim] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    checked: set[str] = field(default_factory=set)  # names of the checks that ran
+    not_checked: dict[str, str] = field(default_factory=dict)  # name to reason
+    counts: dict[str, int] = field(default_factory=dict)  # such as invalid replies by cause
+    convention: dict[str, str | int] = field(default_factory=dict)  # as applied, defaults too
+    notes: list[str] = field(default_factory=list)  # shown beside the verdict, such as "a subset"
+    curves: list[Curve] = field(default_factory=list)
+    excluded: list[str] = field(default_factory=list)  # items that the policy left out
+    rewrites: list[tuple[str, str]] = field(default_factory=list)  # accepted (recorded, actual)
+    traits: set[str] = field(default_factory=set)  # what a negative case's `when` can ask for
+
+    def figure(self, name: str, convention: Convention) -> Figure | None:
+        """One of the run's own metrics, else whatever its scorer makes of the name."""
+        if name in self.metrics:
+            return self.metrics[name]
+        if figure := self.scorer.figure(name, convention):
+            return figure
+        alike = [figure for own, figure in self.metrics.items() if own.casefold() == name.casefold()]
+        return alike[0] if len(alike) == 1 else None

@@ -1,0 +1,140 @@
+"""The rules of an audit: the auditor's policy, and what the run may say about itself."""
+
+import re
+import tomllib
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from ring2_harness import schemas
+from ring2_harness.codes import registry
+from ring2_harness.evidence import Evidence, Limits, Source, open_file
+from ring2_harness.evidence.folder import relative_name
+from ring2_harness.findings import CannotStart, Finding, Unreadable
+from ring2_harness.model import Convention
+
+IN_RUN = "ring2.toml"
+
+
+@dataclass(frozen=True)
+class Policy:
+    """`settings` fits schemas/policy.schema.json, with each added schema's file already read."""
+
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    folder: Path | None = None  # paths in the auditor's policy start here
+    auditor_sha256: str | None = None
+    run_sha256: str | None = None
+    findings: tuple[Finding, ...] = ()
+
+    def rows(self, key: str) -> list[Any]:
+        return list(self.settings.get(key, ()))
+
+    def table(self, key: str) -> Mapping[str, Any]:
+        return dict(self.settings.get(key, {}))
+
+    @property
+    def convention(self) -> Convention:
+        return self.table("conventions")
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(**self.table("limits"))
+
+    @property
+    def allow_links(self) -> bool:
+        return bool(self.settings.get("allow_links"))
+
+    def updated(self, settings: Mapping[str, Any]) -> "Policy":
+        """This policy with `settings` laid over it."""
+        return replace(self, settings=_merge(self.settings, settings))
+
+    def blocks(self, code: str) -> bool:
+        if code in self.rows("block"):
+            return True
+        return registry()[code].severity == "error" and code not in self.rows("warn")
+
+
+def load(path: Path | None) -> Policy:
+    """The auditor's own policy. Any fault in it stops the audit before it starts."""
+    if path is None:
+        return Policy()
+    source = open_file(path, Limits())
+    try:
+        settings = _read(source, lambda name: open_file(path.parent / name, Limits()), trusted=True)
+    except Unreadable as error:
+        line = f", line {error.finding.line}" if error.finding.line else ""
+        raise CannotStart(f"Bad policy ({error.finding.file}{line}). {error}") from None
+    return Policy(settings, path.parent, source.sha256)
+
+
+def with_run_policy(policy: Policy, evidence: Evidence) -> Policy:
+    """Add the run's own ring2.toml, keeping only what describes the run or tightens a rule."""
+    source = evidence.files.get(IN_RUN)
+    if source is None:
+        return policy
+    try:
+        if source.sha256 == policy.auditor_sha256:
+            return policy
+        settings = _read(source, lambda name: evidence.require(relative_name(name) or "?"), trusted=False)
+    except Unreadable as error:
+        return replace(policy, findings=(error.finding._replace(code="RING2_POLICY_INVALID"),))
+    keys = schemas.shipped("policy").contents["properties"]
+    kept = {key: value for key, value in settings.items() if keys[key].get("x-allowed-in-run")}
+    ignored = tuple(
+        Finding(
+            "RING2_POLICY_IGNORED",
+            f"`{key}` counts only in a file given with --policy.",
+            IN_RUN,
+            None,
+            (key,),
+        )
+        for key in settings
+        if key not in kept
+    )
+    return replace(policy, settings=_merge(kept, policy.settings), run_sha256=source.sha256, findings=ignored)
+
+
+def _merge(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    merged = {**under, **over}
+    for key in under.keys() & over.keys():
+        if isinstance(over[key], list):
+            merged[key] = [*over[key], *under[key]]
+        elif isinstance(over[key], dict):
+            merged[key] = {**under[key], **over[key]}
+    return merged
+
+
+def _read(source: Source, find: Callable[[str], Source], *, trusted: bool) -> dict[str, Any]:
+    def bad(message: str, line: int | None = None) -> Unreadable:
+        return Unreadable(Finding("RING2_POLICY_INVALID", message, source.name, line))
+
+    schema = schemas.shipped("policy")
+    try:
+        settings = tomllib.loads(source.text())
+        valid = schema.accepts(settings)
+    except (ValueError, RecursionError) as error:
+        line = re.search(r"at line (\d+)", str(error))
+        raise bad("This is not TOML made of strings, numbers and tables.", line and int(line[1])) from None
+    if not valid:
+        at, why = next(schema.faults(settings, name_unknown_keys=trusted), ((), "does not fit the schema"))
+        raise bad(f"{'.'.join(map(str, at if trusted else at[:1])) or 'The policy'} {why}.")
+    if unknown := _unknown_codes(settings):
+        raise bad(f"{unknown[0] if trusted else 'A code'} is not a finding code. `ring2 explain` lists them.")
+    if fixed := [code for code in settings.get("warn", ()) if not registry()[code].adjustable]:
+        raise bad(f"{fixed[0]} cannot be lowered to a warning. A waiver can excuse one instance.")
+    for rule in settings.get("schemas", ()):
+        file = find(rule["schema"])
+        try:
+            rule["compiled"] = schemas.Schema(file.json())
+        except (ValueError, TypeError):
+            name = PurePosixPath(file.name).name
+            raise bad(f"{name} is not a Draft 2020-12 schema, or has a $ref to another file.") from None
+        rule["sha256"] = file.sha256
+    return settings
+
+
+def _unknown_codes(settings: Mapping[str, Any]) -> list[str]:
+    named = [*settings.get("block", ()), *settings.get("warn", ())]
+    named += [waiver["code"] for waiver in settings.get("waivers", ())]
+    return [code for code in named if code not in registry()]

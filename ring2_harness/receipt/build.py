@@ -1,0 +1,181 @@
+"""From a report to a receipt. Only what is named here can reach any output."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from ring2_harness import __version__
+from ring2_harness.checks.claims import Judged, declaration
+from ring2_harness.checks.negative_cases import Result
+from ring2_harness.checks.waivers import Contents
+from ring2_harness.codes import registry
+from ring2_harness.findings import Finding
+from ring2_harness.model import Figure, Number, Run
+from ring2_harness.policy import Policy
+from ring2_harness.receipt import Receipt
+from ring2_harness.receipt.redact import item_id, pointer_text, redacted
+from ring2_harness.receipt.report import Report
+
+VERSION = "ring2_receipt_v1"
+FINDINGS_PER_CODE = 20
+_ITEM_COLUMNS = 8
+_NEVER_CHECKED = "That the run took place, or that the named system produced these records."
+
+
+def build(report: Report) -> Receipt:
+    run, policy = report.run, report.policy
+    figures = _figures(report)
+    claimed = [judged.claim.name for judged in report.claims if judged.claim.printed and judged.figure]
+    headline = [name for name in dict.fromkeys([*claimed, *run.headline]) if name in figures]
+    receipt = {
+        "schema_version": VERSION,
+        "tool": {"name": "ring2-harness", "version": __version__},
+        "command": report.command,
+        "status": "blocked" if any(policy.blocks(finding.code) for finding in run.findings) else "PASS",
+        "format": report.format,
+        "notes": run.notes,
+        "policy": {
+            "auditor": policy.auditor_sha256,
+            "run": policy.run_sha256,
+            "schemas": [rule["sha256"] for rule in policy.rows("schemas")],
+            "fields": policy.table("fields"),
+        },
+        "convention": {**run.convention, **policy.convention},
+        "headline": headline,
+        "metrics": metrics(figures),
+        "counts": run.counts,
+        "outcomes": dict(sorted(Counter(run.items.outcomes or ()).items())),
+        "claims": [_claim(judged) for judged in report.claims],
+        "findings": findings(run.findings, policy, report.contents),
+        "finding_counts": dict(sorted(Counter(finding.code for finding in run.findings).items())),
+        "checks": _checks(run, policy, report.cases),
+        "negative_cases": [_case(result) for result in report.cases],
+        "waivers": [{**waiver, "findings": count} for waiver, count in report.waived],
+        "rewrites": [{"recorded": recorded, "actual": actual} for recorded, actual in run.rewrites],
+        "excluded": [*map(item_id, run.excluded)],
+        "inputs": [
+            {"role": role, "path": source.name, "size": source.size, "sha256": source.digest}
+            for role, source in report.evidence.by_role()
+        ],
+        "curves": [
+            {
+                "title": c.title,
+                "x_label": c.x_label,
+                "series": {n: [*map(list, s)] for n, s in c.series.items()},
+            }
+            for c in run.curves
+        ],
+        **report.members,
+        "items": _items(run, {name: figures[name] for name in headline}),
+    }
+    return redacted(receipt, report.scanner.unsafe)
+
+
+def number(value: Number | None) -> int | float | None:
+    """As JSON can hold it: whole numbers stay whole, and what is not finite is null."""
+    if value is None or not -1e300 < value < 1e300:
+        return None
+    return value if type(value) is int else float(value)
+
+
+def metrics(figures: Mapping[str, Figure]) -> dict[str, int | float | None]:
+    return {name: number(figure.value) for name, figure in figures.items()}
+
+
+def findings(found: Iterable[Finding], policy: Policy, contents: Contents) -> list[dict[str, Any]]:
+    """Errors first, and no more than FINDINGS_PER_CODE of a code."""
+    shown: dict[str, list[Finding]] = {}
+    for finding in found:
+        if len(same := shown.setdefault(finding.code, [])) < FINDINGS_PER_CODE:
+            same.append(finding)
+    return [
+        {
+            "code": code,
+            "severity": "error" if policy.blocks(code) else "warning",
+            "file": finding.file,
+            "line": finding.line,
+            "pointer": None if finding.pointer is None else pointer_text(finding.pointer),
+            "item": finding.item and item_id(finding.item),
+            "message": finding.message,
+            "fix": registry()[code].fix,
+            "content": contents.of(finding),
+        }
+        for code in sorted(shown, key=lambda code: not policy.blocks(code))
+        for finding in shown[code]
+    ]
+
+
+def _figures(report: Report) -> dict[str, Figure]:
+    figures = dict(report.run.metrics)
+    figures |= {judged.claim.name: judged.figure for judged in report.claims if judged.figure}
+    for rule in report.policy.rows("thresholds"):
+        if figure := report.run.figure(rule["metric"], report.policy.convention):
+            figures[rule["metric"]] = figure
+    return figures
+
+
+def _claim(judged: Judged) -> dict[str, Any]:
+    claim, figure = judged.claim, judged.figure
+    return {
+        "name": claim.name,
+        "claimed": number(claim.value),
+        "printed": claim.printed,
+        "recomputed": number(figure.value) if figure else None,
+        "verdict": judged.verdict,
+        "evidence": figure.evidence if figure else None,
+        "explained_by": [
+            {"meaning": " and ".join(choice.meaning for choice in choices), "policy": declaration(choices)}
+            for choices in judged.explained_by
+        ],
+        "coarse": judged.coarse,
+        "tie_range": judged.tie_range and [*map(number, judged.tie_range)],
+        "file": claim.file,
+        "line": claim.line,
+    }
+
+
+def _case(result: Result) -> dict[str, Any]:
+    observed = sorted(result.observed, key=lambda code: code != result.expected)
+    return {
+        "name": result.name,
+        "origin": result.origin,
+        "expected": result.expected,
+        "observed": next(iter(observed), None),
+        "also": observed[1:],
+        "verdict": result.verdict,
+        "on_excerpt": result.on_excerpt,
+    }
+
+
+def _checks(run: Run, policy: Policy, cases: Sequence[Result]) -> list[dict[str, Any]]:
+    failed = {
+        registry()[code].check for code in {finding.code for finding in run.findings} if policy.blocks(code)
+    }
+    skipped = run.not_checked | {"authenticity": _NEVER_CHECKED}
+    if any(case.verdict == "masked" for case in cases):
+        skipped["negative_cases"] = "The code of a case already stands against the unpatched run."
+    ran = sorted((run.checked - skipped.keys()) | failed)
+    return [
+        {"name": name, "status": "failed" if name in failed else "passed", "reason": None} for name in ran
+    ] + [
+        {"name": name, "status": "not_run", "reason": why}
+        for name, why in skipped.items()
+        if name not in failed
+    ]
+
+
+def _items(run: Run, figures: Mapping[str, Figure]) -> dict[str, Any]:
+    def names(column: Sequence[str] | None) -> list[str] | None:
+        return None if column is None else [*map(item_id, column)]
+
+    items = run.items
+    scored = [(name, f) for name, f in figures.items() if f.per_item is not None][:_ITEM_COLUMNS]
+    return {
+        "id": names(items.ids),
+        "outcome": None if items.outcomes is None else list(items.outcomes),
+        "group": names(items.groups),
+        "cluster": names(items.clusters),
+        "counts": {name: list(column) for name, column in items.counts.items()},
+        "values": {name: list(f.per_item) for name, f in scored if f.per_item is not None},
+        "weights": {name: list(f.weights) for name, f in scored if f.weights is not None},
+    }

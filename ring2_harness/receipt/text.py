@@ -1,0 +1,24 @@
+"""A receipt as bytes: the same for the same audit, on any machine."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+NAME = "receipt.json"
+
+
+def to_bytes(receipt: Mapping[str, Any]) -> bytes:
+    """Indented ASCII JSON, with each row of a list and each column of `items` on one line."""
+    members = (f"  {_flat(key)}: {_member(value)}" for key, value in receipt.items())
+    return ("{\n" + ",\n".join(members) + "\n}\n").encode()
+
+
+def _member(value: Any) -> str:
+    if value and isinstance(value, dict):
+        return "{\n" + ",\n".join(f"    {_flat(k)}: {_flat(v)}" for k, v in value.items()) + "\n  }"
+    if value and isinstance(value, list):
+        return "[\n" + ",\n".join(f"    {_flat(row)}" for row in value) + "\n  ]"
+    return _flat(value)
+
+
+_flat = json.JSONEncoder(allow_nan=False).encode

@@ -1,0 +1,27 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+# An unforeseen error should fail a test with its traceback, not hide in a finding.
+os.environ["RING2_DEBUG"] = "1"
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    """Outside records with known answers."""
+    folder = os.environ.get("RING2_CORPUS")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("RING2_CORPUS names no folder")
+    return Path(folder)
+
+
+@pytest.fixture
+def run(tmp_path):
+    """A copy of the Ring-2 fixture, to spoil."""
+    from support import FIXTURES, copy
+
+    return copy(FIXTURES / "ring2-arithmetic", tmp_path / "run")

@@ -1,0 +1,38 @@
+"""What `make audit` does, and that every blocking code has a negative case that fires."""
+
+import json
+import re
+import shlex
+
+from support import CASES, FIXTURES, ROOT, ring2
+
+from ring2_harness import schemas
+from ring2_harness.codes import reference_page, registry
+
+
+def test_every_fixture_passes_and_every_case_fires_on_one(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    rejected = set()
+    for folder in sorted(path for path in FIXTURES.iterdir() if path.is_dir()):
+        options = folder.with_name(folder.name + ".args")
+        arguments = shlex.split(options.read_text()) if options.exists() else [folder]
+        receipt = json.loads(ring2("audit", *arguments, "--negative-cases", CASES, "--json").stdout)
+        assert receipt["status"] == "PASS", (folder.name, receipt["findings"])
+        assert schemas.shipped("receipt").findings(receipt, folder.name) == []
+        rejected |= {case["name"] for case in receipt["negative_cases"] if case["verdict"] == "rejected"}
+    assert sorted(rejected) == sorted(path.stem for path in CASES.rglob("*.json"))
+
+
+def test_every_blocking_code_has_a_case_or_a_reason():
+    provoked = {json.loads(path.read_bytes())["expect"] for path in CASES.rglob("*.json")}
+    blocking = {name for name, code in registry().items() if code.severity == "error" and not code.no_case}
+    assert blocking - provoked == set()
+
+
+def test_the_registry_holds_exactly_the_codes_in_use():
+    source = "".join(path.read_text("utf-8") for path in (ROOT / "ring2_harness").rglob("*.py"))
+    assert set(re.findall(r'"(RING2_[A-Z0-9_]*[A-Z])"', source)) - {"RING2_DEBUG"} == set(registry())
+
+
+def test_the_page_of_codes_is_current():
+    assert (ROOT / "docs/codes.md").read_text("utf-8") == reference_page(), "run `make docs`"
