@@ -1,6 +1,7 @@
 """`python -m benchmarks [NAME...] [--size small|usual|large]` runs each bench_NAME.py."""
 
 import argparse
+import compileall
 import pkgutil
 import tempfile
 from importlib import import_module
@@ -17,6 +18,8 @@ parser = argparse.ArgumentParser()
 parser.add_argument("names", nargs="*", help=", ".join(NAMES))
 parser.add_argument("--size", choices=SIZES, action="append", help="large is ten times usual")
 options = parser.parse_args()
+# An installed package is compiled already; a checkout may not be.
+compileall.compile_dir(Path(__file__).parents[1] / "ring2_harness", quiet=1)
 for name in options.names or NAMES:
     for size in options.size or SIZES:
         with tempfile.TemporaryDirectory() as scratch:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ring2_harness import pipeline, shipped
 from ring2_harness import policy as policies
-from ring2_harness.api.opening import StrPath, check_out_folder, open_run, without_gc
+from ring2_harness.api.opening import StrPath, check_out_folder, open_run, tuned_interpreter
 from ring2_harness.api.output import write_outputs
 from ring2_harness.checks import negative_cases as cases
 from ring2_harness.claim_text import typed_claim
@@ -42,9 +42,10 @@ def audit(
     typed = [_claim(name, text) for name, text in (claims.items() if isinstance(claims, Mapping) else claims)]
     rules = policies.load(None if policy is None else Path(policy))
     given = {"labels": [labels], "manifest": [manifest], "prompts": [prompts]}
-    with without_gc():
+    with tuned_interpreter():
         job = _with_cases(open_run(Path(path), rules, given, fields, format), negative_cases)
         receipt = build(pipeline.audit(replace(job, typed=typed, progress=progress)))
+        del job  # or the collector would search all of its records on waking
     write_outputs(receipt, out)
     return receipt
 

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -74,12 +75,18 @@ def check_out_folder(out: StrPath | None, audited: Path) -> None:
 
 
 @contextmanager
-def without_gc() -> Iterator[None]:
-    """Parsed records hold no cycles, and searching millions of them for one doubles the time."""
-    was_on = gc.isenabled()
+def tuned_interpreter() -> Iterator[None]:
+    """Two interpreter settings, for the length of one call.
+
+    Parsed records hold no cycles, and searching millions of them for one doubles the time. And the
+    scan needs the interpreter only for moments between native calls, which it should not wait for.
+    """
+    collecting, interval = gc.isenabled(), sys.getswitchinterval()
     gc.disable()
+    sys.setswitchinterval(min(interval, 0.0002))
     try:
         yield
     finally:
-        if was_on:
+        sys.setswitchinterval(interval)
+        if collecting:
             gc.enable()

@@ -6,7 +6,7 @@ from typing import Any
 
 from ring2_harness import pipeline
 from ring2_harness import policy as policies
-from ring2_harness.api.opening import StrPath, open_run, without_gc
+from ring2_harness.api.opening import StrPath, open_run, tuned_interpreter
 from ring2_harness.checks.scan import Scanner
 from ring2_harness.checks.waivers import Contents
 from ring2_harness.codes import registry
@@ -32,7 +32,7 @@ def score(
     The result has `metrics`, and `findings` for any record too broken to be scored as it stands.
     """
     rules = policies.load(None if policy is None else Path(policy))
-    with without_gc():
+    with tuned_interpreter():
         job = open_run(Path(path), rules, {"labels": [labels]}, fields, format)
         run = pipeline.replay(job.format, job.evidence, job.policy)
         found = [*job.evidence.findings, *run.findings]

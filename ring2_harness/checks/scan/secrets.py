@@ -35,7 +35,7 @@ _SHAPES = {
 _BASE64_RUN = re.compile(rb"[A-Za-z0-9+/]{160}")
 
 _KEY_NAMES = (
-    rb"(?:api|access|secret|private|auth|subscription|openai|anthropic)[_ -]?key|client[_ -]?secret"
+    rb"(?:api|access|secret|private|auth|subscription|openai|anthropic)[_ -]?keys?|client[_ -]?secret"
     rb"|(?:access|auth|api|bearer|refresh|session|hf|hub|github|gh|bot|secret)[_ -]?token|authorization"
 )
 # Everyday words. Outside a quoted field they count only with a value that looks drawn at random.

@@ -23,13 +23,18 @@ def check(document: Mapping[str, Any], problems: Problems) -> Iterator[Finding]:
             message = "A field of this ranking gives away the problem's labels."
             yield Finding(_CODE, message, RANKINGS, None, ("rankings", "*", key), problems.ids[row])
     for key, value in document.items():
-        named = (
-            set()
-            if key == "rankings"
-            else _words(value) - set(problems.ids if isinstance(value, dict | list) else ())
-        )
-        if named & premises.needed and _gives_away(named & premises.all, premises.needed, premises.all):
+        if key != "rankings" and _words(value) & premises.needed and _leaks(value, problems, premises):
             yield Finding(_CODE, "This field gives away labels.", RANKINGS, None, (key,))
+
+
+def _leaks(value: Any, problems: Problems, premises: "_Premises") -> bool:
+    """For a field beside the rankings: one entry for each problem, or one list for the whole run."""
+    if isinstance(value, list) and all(isinstance(row, dict) and "problem_id" in row for row in value):
+        value = {str(row["problem_id"]): row for row in value}
+    if isinstance(value, dict) and not value.keys().isdisjoint(problems.ids):
+        return bool(_leaking_rows([value.get(problem) for problem in problems.ids], problems, premises))
+    named = _words(value) & premises.all
+    return named != premises.all and _gives_away(named, premises.needed, premises.all)
 
 
 class _Premises:

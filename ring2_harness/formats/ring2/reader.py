@@ -94,7 +94,11 @@ def _declared_counts(documents: Documents) -> Iterator[Finding]:
     for file, at, stated, count in declared:
         if stated is not None and stated != count:
             yield Finding(
-                "RING2_COUNT_MISMATCH", f"This is not the number of rows, which is {count}.", file, None, at
+                "RING2_COUNT_MISMATCH",
+                f"This declares {stated:.0f} rows, and there are {count}.",
+                file,
+                None,
+                at,
             )
 
 

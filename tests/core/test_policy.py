@@ -1,0 +1,87 @@
+"""Who may set which rule."""
+
+import json
+
+import pytest
+
+from ring2_harness import CannotStart
+from support import audit, codes, errors, made_up_key, write
+
+
+def waiver(finding):
+    return f'[[waivers]]\ncode = "{finding["code"]}"\ncontent = "{finding["content"]}"\nreason = "made up"\n'
+
+
+def test_a_waiver_excuses_only_the_content_that_it_names(run, tmp_path):
+    write(run / "notes.txt", made_up_key(seed=1))
+    policy = write(tmp_path / "policy.toml", waiver(audit(run)["findings"][0]))
+    receipt = audit(run, policy=policy)
+    assert (receipt["status"], receipt["waivers"][0]["findings"]) == ("PASS", 1)
+
+    write(run / "notes.txt", made_up_key(seed=2))
+    receipt = audit(run, policy=policy)
+    assert (errors(receipt), codes(receipt, "warning")) == ({"SECRET_FOUND"}, {"WAIVER_UNUSED"})
+
+
+def test_a_waived_claim_does_not_excuse_another_number(run, tmp_path):
+    finding = audit(run, claims={"mean_recall_at_k": "0.80"})["findings"][0]
+    policy = write(tmp_path / "policy.toml", waiver(finding))
+    assert audit(run, claims={"mean_recall_at_k": "0.80"}, policy=policy)["status"] == "PASS"
+    assert audit(run, claims={"mean_recall_at_k": "0.99"}, policy=policy)["status"] == "blocked"
+
+
+def test_the_run_cannot_waive_its_own_findings(run):
+    write(run / "notes.txt", made_up_key())
+    write(run / "ring2.toml", waiver(audit(run)["findings"][0]))
+    receipt = audit(run)
+    assert (errors(receipt), codes(receipt, "warning")) == ({"SECRET_FOUND"}, {"POLICY_IGNORED"})
+    assert (receipt["policy"]["auditor"], len(receipt["policy"]["run"])) == (None, 64)
+
+
+def test_a_policy_can_make_a_warning_block(run, tmp_path):
+    write(run / "notes.txt", "/home/someone/run")
+    assert errors(audit(run, policy=write(tmp_path / "p.toml", 'block = ["RING2_HOST_PATH"]'))) == {
+        "HOST_PATH"
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("canarys = []", "unknown key canarys"),
+        ("canaries = [", "not TOML"),
+        ("format = 2027-01-01", "Bad policy"),
+        ('block = ["RING2_NO_SUCH"]', "not a finding code"),
+        ('warn = ["RING2_SECRET_FOUND"]', "cannot be lowered"),
+        ('[[waivers]]\ncode = "RING2_SECRET_FOUND"\nreason = "x"', "lacks content"),
+        ('conventions = { rounding = "up" }', "nearest or truncate"),
+        ('[[thresholds]]\nmetric = "x"\nmin = nan', "Bad policy"),
+    ],
+)
+def test_a_bad_policy_stops_the_audit_and_blocks_from_inside(run, tmp_path, text, said):
+    with pytest.raises(CannotStart, match=said):
+        audit(run, policy=write(tmp_path / "policy.toml", text))
+    write(run / "ring2.toml", text)
+    assert audit(run)["findings"][0]["code"] in ("RING2_POLICY_INVALID", "RING2_POLICY_IGNORED")
+
+
+def added_schema(tmp_path, schema, files="retrieval_rankings.json"):
+    write(tmp_path / "added.json", json.dumps(schema))
+    return write(tmp_path / "policy.toml", f'[[schemas]]\nfiles = "{files}"\nschema = "added.json"')
+
+
+def test_a_policy_can_add_a_schema(run, tmp_path):
+    rows = {"properties": {"rankings": {"items": {"properties": {"top_k": {"maximum": 2}}}}}}
+    receipt = audit(run, policy=added_schema(tmp_path, rows))
+    assert receipt["finding_counts"] == {"RING2_SCHEMA_INVALID": 30}
+    assert len(receipt["findings"]) == 20
+    assert audit(run, policy=added_schema(tmp_path, {"required": ["rankings"]}))["status"] == "PASS"
+    assert errors(audit(run, policy=added_schema(tmp_path, {}, "typo.json"))) == {"POLICY_RULE_UNUSED"}
+
+
+@pytest.mark.parametrize(
+    "schema", [{"$ref": "https://host.invalid/s.json"}, {"$ref": "file:///s.json"}, {"type": 3}, 7]
+)
+def test_an_added_schema_must_stand_alone(run, tmp_path, schema):
+    with pytest.raises(CannotStart, match="schema"):
+        audit(run, policy=added_schema(tmp_path, schema))

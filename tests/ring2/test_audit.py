@@ -1,0 +1,175 @@
+"""Ring-2's own rules, on made-up runs."""
+
+import json
+import random
+from fractions import Fraction
+
+import pytest
+
+import ring2_harness
+from support import CASES, audit, copy, editing, errors, write
+from tests.makers import ring2_run
+
+ORACLE = "RETRIEVAL_ORACLE_LABELS_IN_RANKING"
+ROWS = list(ring2_run.arithmetic_rows())
+
+
+def test_the_fixture_is_what_its_maker_writes(run, tmp_path):
+    again = ring2_run.write(tmp_path / "again", ROWS)
+    assert all(
+        path.read_bytes() == (run / path.relative_to(again)).read_bytes() for path in again.rglob("*.json")
+    )
+    assert len(audit(run)["outcomes"]) == 4
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_figures_agree_with_a_plain_recount(tmp_path, seed):
+    rows = list(ring2_run.random_rows(random.Random(seed), 40, depth=5, premises=30))
+    metrics = audit(ring2_run.write(tmp_path, rows))["metrics"]
+    for prefix, part in (("", rows), ("test/", [row for row in rows if row[1] == "test"])):
+        found = [(len(set(needed) & set(ranked)), len(needed)) for _, _, needed, ranked, _ in part]
+        assert metrics[prefix + "mean_recall_at_k"] == sum(h for h, _ in found) / sum(n for _, n in found)
+        assert metrics[prefix + "per_problem_recall_at_k"] == float(
+            sum(Fraction(*f) for f in found) / len(part)
+        )
+
+
+@pytest.mark.parametrize(("default", "k"), [({"default_top_k": 2}, 2), ({}, 4)])
+def test_cutoff_comes_from_the_row_then_the_run_then_four(tmp_path, default, k):
+    run = ring2_run.write(tmp_path, ROWS, summary=False)
+    with (
+        editing(run / "retrieval_rankings.json") as rankings,
+        editing(run / "evaluation_policy.json") as rules,
+    ):
+        del rankings["rankings"][0]["top_k"]
+        rules.update(default)
+    assert audit(run)["items"]["counts"]["top_k"][:2] == [k, 3]
+
+
+def test_a_stored_figure_is_held_to_four_decimals(run):
+    with editing(run / "evaluation_policy.json") as rules:
+        rules["expected_aggregate_metrics"]["mean_recall_at_k"] = 0.7  # 0.725, to one decimal
+    assert errors(audit(run)) == {"RETRIEVAL_AGGREGATE_METRIC_MISMATCH"}
+
+
+def test_an_unranked_problem_stays_in_the_denominator(run):
+    with editing(run / "retrieval_rankings.json") as rankings:
+        rankings["rankings"].pop(0)
+    assert audit(run)["metrics"]["problem_count"] == len(ROWS)
+
+
+@pytest.mark.parametrize(
+    "change", [{"top_k": 2}, {"retrieved_premise_ids": ROWS[0][3][::-1]}, {"proof_outcome": "fail"}]
+)
+def test_rankings_must_be_those_of_the_run_summary(run, change):
+    with editing(run / "retrieval_rankings.json") as rankings:
+        rankings["rankings"][0].update(change)
+    assert "RETRIEVAL_SOURCE_DISAGREES" in errors(audit(run))
+
+
+def test_a_problem_cannot_change_split(run):
+    with editing(run / "problem_labels.json") as labels:
+        labels["problems"][0]["split"] = "test"
+    assert errors(audit(run)) == {"RETRIEVAL_SOURCE_DISAGREES"}
+
+
+@pytest.mark.parametrize(
+    ("decoy", "marked"), [("problem_01", True), ("problem_30", False), ("unknown", True)]
+)
+def test_a_decoy_must_be_marked_and_missed(run, decoy, marked):
+    with editing(run / "problem_labels.json") as labels, editing(run / "evaluation_policy.json") as rules:
+        rules["adversarial_decoy_case_id"] = decoy
+        for row in labels["problems"]:
+            row["adversarial_decoy_expected"] = marked
+    assert errors(audit(run)) == {"RETRIEVAL_ADVERSARIAL_DECOY_REQUIRED"}
+
+
+@pytest.mark.parametrize("rows", [slice(None), slice(5, 6), slice(-1, None)])
+@pytest.mark.parametrize(
+    "disguise",
+    [
+        list,
+        json.dumps,
+        ", ".join,
+        lambda ids: {"a": [{"b": ids}]},
+        dict.fromkeys,
+        lambda ids: f"try {' and '.join(ids)}.",
+    ],
+)
+def test_labels_under_an_innocent_name_block(run, disguise, rows):
+    with editing(run / "retrieval_rankings.json") as rankings:
+        for row, made in zip(rankings["rankings"][rows], ROWS[rows], strict=True):
+            row["extra"] = disguise(made[2])
+    assert errors(audit(run)) == {ORACLE}
+
+
+def test_labels_as_a_mask_or_a_map_block(run, tmp_path):
+    other = copy(run, tmp_path / "other")
+    with editing(run / "retrieval_rankings.json") as rankings:
+        for row, (_, _, needed, ranked, _) in zip(rankings["rankings"], ROWS, strict=True):
+            row["marks"] = [premise in needed for premise in ranked]
+    with editing(other / "retrieval_rankings.json") as rankings:
+        rankings["notes"] = {row[0]: row[2] for row in ROWS}
+    assert errors(audit(run)) == errors(audit(other)) == {ORACLE}
+
+
+@pytest.mark.parametrize(
+    "harmless",
+    [
+        lambda r: r[0],
+        lambda r: dict.fromkeys(r, 0.5),
+        lambda r: [3.5, 2, 1],
+        lambda r: [*ring2_run.PREMISES],
+        lambda r: "bm25",
+    ],
+)
+def test_fields_that_follow_from_the_search_pass(run, harmless):
+    with editing(run / "retrieval_rankings.json") as rankings:
+        for row in rankings["rankings"]:
+            row["extra"] = harmless(row["retrieved_premise_ids"])
+        rankings["index"] = [*ring2_run.PREMISES]
+    assert audit(run)["status"] == "PASS"
+
+
+@pytest.mark.parametrize("ref", ["../outside.json", "/etc/outside.json", "C:\\outside.json"])
+def test_a_source_cannot_lie_outside(run, ref):
+    with editing(run / "retrieval_runs.json") as runs:
+        runs["source_digests"][ref] = "0" * 64
+    assert errors(audit(run)) == {"PATH_ESCAPES"}
+
+
+def test_every_finding_is_reported_not_the_first(run):
+    with editing(run / "retrieval_rankings.json") as rankings, editing(run / "retrieval_runs.json") as runs:
+        rankings["rankings"][3].update(top_k="3", proofBody="x")
+        runs["copied_material"][0]["target_refs"] = []
+    receipt = audit(run)
+    assert errors(receipt) >= {
+        "SCHEMA_INVALID",
+        "RETRIEVAL_PROOF_BODY_FORBIDDEN",
+        "RETRIEVAL_COPIED_MATERIAL_PROVENANCE_INCOMPLETE",
+    }
+    assert "/rankings/3/top_k" in [finding["pointer"] for finding in receipt["findings"]]
+
+
+def test_one_fragment_requires_all_five(run):
+    write(run / "metric_overclaim.json", '{"claims": [{"release_authorized": true}]}')
+    verdicts = [case["verdict"] for case in audit(run)["negative_cases"]]
+    assert verdicts == ["rejected"] + ["absent"] * 4
+
+
+def test_a_fragment_is_exempt_only_for_its_own_fault(run):
+    write(run / "metric_overclaim.json", '{"claims": [{"release_authorized": true, "proof_body": "x"}]}')
+    assert "RETRIEVAL_PROOF_BODY_FORBIDDEN" in errors(audit(run))
+
+
+def test_the_five_named_cases_draw_exactly_their_codes(run):
+    cases = ring2_harness.run(run)["negative_cases"]
+    assert len(cases) == 5
+    assert all((case["observed"], case["also"]) == (case["expected"], []) for case in cases)
+
+
+def test_a_large_run_is_patched_in_an_excerpt(tmp_path):
+    run = ring2_run.write(tmp_path, list(ring2_run.random_rows(random.Random(0), 800)))
+    receipt = audit(run, negative_cases=CASES)
+    assert receipt["status"] == "PASS"
+    assert all(case["on_excerpt"] for case in receipt["negative_cases"])
