@@ -2,6 +2,7 @@
 
 import json
 import random
+import shlex
 import shutil
 import string
 from contextlib import contextmanager
@@ -38,6 +39,16 @@ def codes(receipt, severity):
 def ring2(*arguments):
     """Run the command in this process."""
     return CliRunner().invoke(main, [str(argument) for argument in arguments], catch_exceptions=False)
+
+
+def fixture_names():
+    return sorted(path.name for path in FIXTURES.iterdir() if path.is_dir())
+
+
+def fixture_arguments(name):
+    """What `make audit` passes for a fixture. Paths start at the folder that holds fixtures/."""
+    options = FIXTURES / f"{name}.args"
+    return shlex.split(options.read_text()) if options.exists() else [f"fixtures/{name}"]
 
 
 def copy(source, target):

@@ -2,23 +2,20 @@
 
 import json
 import re
-import shlex
-
-from support import CASES, FIXTURES, ROOT, ring2
 
 from ring2_harness import schemas
 from ring2_harness.codes import reference_page, registry
+from support import CASES, ROOT, fixture_arguments, fixture_names, ring2
 
 
 def test_every_fixture_passes_and_every_case_fires_on_one(monkeypatch):
     monkeypatch.chdir(ROOT)
     rejected = set()
-    for folder in sorted(path for path in FIXTURES.iterdir() if path.is_dir()):
-        options = folder.with_name(folder.name + ".args")
-        arguments = shlex.split(options.read_text()) if options.exists() else [folder]
-        receipt = json.loads(ring2("audit", *arguments, "--negative-cases", CASES, "--json").stdout)
-        assert receipt["status"] == "PASS", (folder.name, receipt["findings"])
-        assert schemas.shipped("receipt").findings(receipt, folder.name) == []
+    for name in fixture_names():
+        result = ring2("audit", *fixture_arguments(name), "--negative-cases", CASES, "--json")
+        receipt = json.loads(result.stdout)
+        assert receipt["status"] == "PASS", (name, receipt["findings"])
+        assert schemas.shipped("receipt").findings(receipt, name) == []
         rejected |= {case["name"] for case in receipt["negative_cases"] if case["verdict"] == "rejected"}
     assert sorted(rejected) == sorted(path.stem for path in CASES.rglob("*.json"))
 

@@ -34,6 +34,7 @@ def score(
     rules = policies.load(None if policy is None else Path(policy))
     with tuned_interpreter():
         job = open_run(Path(path), rules, {"labels": [labels]}, fields, format)
+        scanner = Scanner(job.policy, job.format.forbids)
         run = pipeline.replay(job.format, job.evidence, job.policy)
         found = [*job.evidence.findings, *run.findings]
         broken = [f for f in found if registry()[f.code].check in _BROKEN and job.policy.blocks(f.code)]
@@ -53,4 +54,4 @@ def score(
         "counts": run.counts,
         "findings": build.findings(broken, job.policy, Contents(job.evidence, ())),
     }
-    return redacted(result, Scanner(job.policy, job.format.forbids).unsafe)
+    return redacted(result, scanner.unsafe)

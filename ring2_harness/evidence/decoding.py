@@ -30,7 +30,7 @@ def to_text(data: bytes, file: str, first_line: int = 1) -> str:
 def parse_json(data: bytes, file: str, first_line: int = 1, *, allow_nan: bool = False) -> Any:
     """Strict JSON: a repeated key is refused, and so is NaN unless the format writes it."""
     try:
-        return jiter.from_json(data, allow_inf_nan=allow_nan, catch_duplicate_keys=True)
+        return jiter.from_json(data, allow_inf_nan=allow_nan, catch_duplicate_keys=True, cache_mode="keys")
     except ValueError as error:
         said = str(error)
     to_text(data, file, first_line)

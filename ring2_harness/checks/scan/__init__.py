@@ -37,6 +37,7 @@ class Scanner:
     """Scans under one policy. It remembers each file, so a negative case rescans only what it patched."""
 
     def __init__(self, policy: Policy, forbids: Callable[[str], frozenset[str]]) -> None:
+        secrets.warm_up()
         self.stop = threading.Event()
         self._forbids = forbids
         self._added = tuple(policy.rows("forbidden_fields"))

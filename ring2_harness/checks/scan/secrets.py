@@ -2,8 +2,8 @@
 
 import json
 import re
-import threading
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -68,7 +68,6 @@ _HOME = (
     rb"(?:^|[\s\"'=:(,\[])/(?:Users|home|root|mnt|scratch|Volumes|nfs|gpfs|lustre)/\w"
     rb"|\b[a-z]:[\\/]+Users[\\/]"
 )
-_STARTING = threading.Lock()
 
 
 def names_credential(name: bytes) -> bool:
@@ -90,8 +89,7 @@ def detectors(canaries: Iterable[str]) -> list[Detector]:
 
 def known_credentials(text: bytes) -> Iterator[tuple[int, Hit]]:
     """What Kingfisher's rules find. Without a DetectionPolicy, it obeys no "ignore" comments."""
-    with _STARTING:
-        scanner = _kingfisher()
+    scanner = _kingfisher().result()
     # Kingfisher would take a leading byte-order mark at its word and garble the rest.
     for found in scanner.scan(b"  " + text[2:] if text.startswith((b"\xff\xfe", b"\xfe\xff")) else text):
         start, secret = found.location["start_offset"], found.secret.encode()
@@ -100,10 +98,15 @@ def known_credentials(text: bytes) -> Iterator[tuple[int, Hit]]:
 
 
 @cache
-def _kingfisher() -> "Scanner":
+def _kingfisher() -> "Future[Scanner]":
     from kingfisher_sdk import Scanner
 
-    return Scanner()
+    return ThreadPoolExecutor(1).submit(Scanner)
+
+
+def warm_up() -> None:
+    """Start loading Kingfisher's rules, which takes as long as all the rest of a small audit."""
+    _kingfisher()
 
 
 def _inside_base64(text: bytes, start: int, length: int) -> bool:
