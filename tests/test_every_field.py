@@ -1,0 +1,78 @@
+"""Whatever stands in any field of any fixture, it crashes nothing and reaches no output."""
+
+import json
+import random
+
+import pytest
+
+from ring2_harness import schemas
+from spoiling import EVERYTHING, changed, fields, unsealed_copy
+from support import fixture_arguments, fixture_names, made_up_key, ring2
+
+MARKER = "Zq marker 7731"
+# Fields that name an item, a group or a figure. A receipt shows those, once they have been vetted.
+NAMES = {"problem_id", "problem_ids", "proof_id", "id", "sample_id"}
+ODD_VALUES = [None, True, -1, 0, 0.5, 10**400, 1e308, "", "text", [], [None], [[1]], {}, {"a": None}]
+
+
+@pytest.fixture(params=fixture_names())
+def spoilable(request, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return unsealed_copy(request.param, tmp_path), ["audit", *fixture_arguments(request.param)]
+
+
+def everything_shown(command, out):
+    result = ring2(*command, "--out", out)
+    written = [path.read_text("utf-8") for path in out.iterdir()] if result.exit_code < 2 else []
+    return "\n".join([result.output, *written])
+
+
+def test_marker_text_reaches_no_output(spoilable, tmp_path):
+    files, command = spoilable
+
+    def plant(holder, step):
+        holder[step] = f"{holder[step]} {MARKER}" if isinstance(holder[step], str) else MARKER
+
+    def unnamed(at, value):
+        return not NAMES & set(at[-2:])
+
+    leaks = []
+    for path, at in fields(files, 40, unnamed):
+        with changed(path, at, plant):
+            leaks += [(path.name, at)] * (MARKER in everything_shown(command, tmp_path / "out"))
+    assert leaks == []
+
+
+def test_a_secret_reaches_no_output_even_as_a_name_or_a_key(spoilable, tmp_path):
+    files, command = spoilable
+    secret = made_up_key()
+
+    def as_value(holder, step):
+        holder[step] = secret
+
+    def as_key(holder, step):
+        holder[secret] = holder.pop(step)
+
+    for path, at in fields(files, 20):
+        for plant in (as_value, as_key) if isinstance(at[-1], str) else (as_value,):
+            with changed(path, at, plant):
+                shown = everything_shown(command, tmp_path / "out")
+            assert secret not in shown, (path.name, at)
+            assert not shown.startswith("PASS"), (path.name, at)
+
+
+def test_no_odd_value_or_absent_field_crashes_an_audit(spoilable):
+    files, command = spoilable
+    rng = random.Random(0)
+    changes = [lambda holder, step: holder.pop(step)]
+    changes += [lambda holder, step, odd=odd: holder.__setitem__(step, odd) for odd in ODD_VALUES]
+    for path, at in fields(files, 40):
+        for change in changes if EVERYTHING else rng.sample(changes, 2):
+            with changed(path, at, change):
+                try:
+                    result = ring2(*command, "--json")
+                except Exception as error:
+                    error.add_note(f"{path.name} {at}, change {changes.index(change)}")
+                    raise
+            if result.exit_code < 2:
+                assert schemas.shipped("receipt").findings(json.loads(result.stdout), path.name) == [], at
