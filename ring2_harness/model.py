@@ -1,6 +1,6 @@
 """What every format is reduced to. Checks, receipts and reports know nothing else about a run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Literal, NamedTuple
@@ -95,6 +95,30 @@ class Curve:
     series: Mapping[str, Sequence[tuple[int, float]]]
 
 
+class Shown(NamedTuple):
+    """What the system was shown for one item, and what it should not have been. No output holds it."""
+
+    item: str  # as in `Items.ids`, or in `Items.clusters` for all the items of one problem
+    text: str = ""  # the question itself, to look for in training data
+    prompt: str = ""  # all that was sent before the first reply
+    labels: Sequence[str] = ()
+    allowed: Sequence[str] = ()  # what may rightly hold a label: options, a passage, the proof under review
+    kind: Literal["answer", "reference solution", "annotation"] = "answer"
+    task: str = ""  # prompts are compared within a task
+    file: str | None = None
+    line: int | None = None
+
+
+class Pair(NamedTuple):
+    """A test item, and the training item that it overlaps."""
+
+    test: str
+    train: str
+    file: str  # that holds the training item
+    kind: str
+    similarity: float | None = None
+
+
 @dataclass
 class Run:
     """All that a format made of the records. Its reader fills this in as it goes."""
@@ -114,6 +138,9 @@ class Run:
     excluded: list[str] = field(default_factory=list)  # items that the policy left out
     rewrites: list[tuple[str, str]] = field(default_factory=list)  # accepted (recorded, actual)
     traits: set[str] = field(default_factory=set)  # what a negative case's `when` can ask for
+    # A reader calls this for each item as it streams, for the leakage checks. None: nobody is looking.
+    show: Callable[[Shown], None] | None = None
+    pairs: list[Pair] | None = None  # None without training data
 
     def figure(self, name: str, convention: Convention) -> Figure | None:
         """One of the run's own metrics, else whatever its scorer makes of the name."""

@@ -65,6 +65,7 @@ def build(report: Report) -> Receipt:
             }
             for c in run.curves
         ],
+        **_pairs(run),
         **report.members,
         "items": _items(run, {name: figures[name] for name in headline}),
     }
@@ -132,6 +133,12 @@ def _claim(judged: Judged) -> dict[str, Any]:
         "file": claim.file,
         "line": claim.line,
     }
+
+
+def _pairs(run: Run) -> dict[str, Any]:
+    if run.pairs is None:
+        return {}
+    return {"pairs": [{**p._asdict(), "test": item_id(p.test), "train": item_id(p.train)} for p in run.pairs]}
 
 
 def _case(result: Result) -> dict[str, Any]:
