@@ -8,7 +8,7 @@ from typing import Any
 from ring2_harness import pipeline, shipped
 from ring2_harness import policy as policies
 from ring2_harness.api.opening import StrPath, check_out_folder, open_run, tuned_interpreter
-from ring2_harness.api.output import write_outputs
+from ring2_harness.api.output import Sign, signing_key, write_outputs
 from ring2_harness.checks import negative_cases as cases
 from ring2_harness.claim_text import typed_claim
 from ring2_harness.evidence import Limits, gather, open_file
@@ -30,15 +30,18 @@ def audit(
     negative_cases: StrPath | bool = True,
     format: str | None = None,
     out: StrPath | None = None,
+    sign: Sign = None,
     progress: Callable[[str], None] = lambda stage: None,
 ) -> Receipt:
     """Audit the run at `path` and return its receipt, whose `status` is "PASS" or "blocked".
 
     Give each claim as it was printed, such as "0.360" or "64.5%": its digits set the tolerance.
     `negative_cases` is a folder of cases, True for those that the format requires, or False for none.
+    `out` is a folder for the receipt and reports. `sign` is a private key: a PEM file, or "env://NAME".
     Raises CannotStart where the command would exit with 2.
     """
     check_out_folder(out, Path(path))
+    key = signing_key(sign, out)
     typed = [_claim(name, text) for name, text in (claims.items() if isinstance(claims, Mapping) else claims)]
     rules = policies.load(None if policy is None else Path(policy))
     given = {"labels": [labels], "manifest": [manifest], "prompts": [prompts]}
@@ -46,7 +49,7 @@ def audit(
         job = _with_cases(open_run(Path(path), rules, given, fields, format), negative_cases)
         receipt = build(pipeline.audit(replace(job, typed=typed, progress=progress)))
         del job  # or the collector would search all of its records on waking
-    write_outputs(receipt, out)
+    write_outputs(receipt, out, key)
     return receipt
 
 

@@ -35,7 +35,7 @@ def options(*each: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
 
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
-out = click.option("--out", metavar="DIR", help="Write the receipt here.")
+out = click.option("--out", metavar="DIR", help="Write the receipt and its reports here.")
 policy = click.option("--policy", metavar="FILE", help="The auditor's rules, in TOML.")
 reading = options(
     click.option("--labels", metavar="FILE", help="The answer key: qrels, or a benchmark's dataset."),

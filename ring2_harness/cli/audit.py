@@ -3,13 +3,14 @@ from typing import Any
 import click
 
 import ring2_harness
-from ring2_harness.cli import _shared
+from ring2_harness.cli import _shared, _signing
 
 
 @click.command("audit")
 @click.argument("path")
 @_shared.auditing
 @_shared.out
+@_signing.sign
 @_shared.as_json
 def command(path: str, as_json: bool, **options: Any) -> None:
     """Replay the run at PATH and give a verdict: PASS or blocked."""

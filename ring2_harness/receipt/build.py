@@ -54,8 +54,13 @@ def build(report: Report) -> Receipt:
         "rewrites": [{"recorded": recorded, "actual": actual} for recorded, actual in run.rewrites],
         "excluded": [*map(item_id, run.excluded)],
         "inputs": [
-            {"role": role, "path": source.name, "size": source.size, "sha256": source.digest}
-            for role, source in report.evidence.by_role()
+            {
+                "role": "labels" if s.name in run.label_files else role,
+                "path": s.name,
+                "size": s.size,
+                "sha256": s.digest,
+            }
+            for role, s in report.evidence.by_role()
         ],
         "curves": [
             {

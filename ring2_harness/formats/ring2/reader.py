@@ -27,6 +27,7 @@ _AGGREGATE_FIGURES = (
 def read(evidence: Evidence, policy: Policy, run: Run) -> None:
     names = [*INPUTS, BUNDLE] if BUNDLE in evidence.files else INPUTS
     documents = _load(evidence, {name: name.removesuffix(".json") for name in names}, run)
+    run.label_files.append(LABELS)
     provenance.check(evidence, documents, policy, run)
     run.checked |= {"schemas", "digests", "provenance"}
     if not documents.keys() >= {LABELS, RANKINGS, RULES}:
