@@ -102,9 +102,11 @@ class Shown(NamedTuple):
     text: str = ""  # the question itself, to look for in training data
     prompt: str = ""  # all that was sent before the first reply
     labels: Sequence[str] = ()
-    allowed: Sequence[str] = ()  # what may rightly hold a label: options, a passage, the proof under review
+    allowed: Sequence[str] = ()  # what may rightly hold a label: a passage, the proof under review
+    options: Sequence[str] = ()  # of a multiple-choice question
     kind: Literal["answer", "reference solution", "annotation"] = "answer"
     task: str = ""  # prompts are compared within a task
+    split: str = ""  # where one run holds training items too
     file: str | None = None
     line: int | None = None
 
