@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
 
-.PHONY: audit test lint bench docs
+.PHONY: audit test pytest lint bench docs
 
 # Each folder of fixtures/ is one run. A NAME.args file beside it replaces the audit's arguments.
 RUNS := $(patsubst fixtures/%/,%,$(wildcard fixtures/*/))
@@ -18,8 +18,10 @@ audit: $(READY)
 	if [ -n "$$blocked" ]; then echo "Blocked:$$blocked"; exit 1; fi; \
 	echo "Every fixture passed. The receipts are in receipts/."
 
-test: $(READY) lint
-	$(BIN)/python -m pytest -q -n auto
+test: lint pytest
+
+pytest: $(READY)
+	$(BIN)/python -m pytest -q -rs -n auto
 
 lint: $(READY)
 	$(BIN)/ruff check .
