@@ -46,13 +46,19 @@ def open_run(
     if (belongs := layout.belongs) and (target := evidence.target):
         add_neighbours(evidence, path, lambda other: belongs(target, other), policy.allow_links)
     _check_conventions(policy, name, layout)
-    return Job(evidence, policy, name, layout)
+    unused = (
+        Finding("RING2_POLICY_RULE_UNUSED", f"`{key}` means nothing to the {name} format.")
+        for key in formats.POLICY_KEYS
+        if policy.settings.get(key) and key not in layout.obeys
+    )
+    return Job(evidence, replace(policy, findings=(*policy.findings, *unused)), name, layout)
 
 
 def _unrecognised(evidence: Evidence, policy: Policy) -> Job:
     if not evidence.findings and not policy.findings:
         raise CannotStart(
-            f"No known layout here. The formats are: {', '.join(formats.names())}; see --format."
+            f"No known layout here. The formats are: {', '.join(formats.names())}; see --format. "
+            "For a table of your own, name its columns with --field ROLE=EXPR, or run `ring2 init`."
         )
     # The files that would have told may be the ones that were refused, and that needs a receipt.
     return Job(evidence, policy, "unknown", formats.Format(lambda *_: False, lambda *_: None))

@@ -15,6 +15,8 @@ from ring2_harness.policy import Policy
 _GENERAL = ("retrieval", "table")
 # Groups of rules in checks/scan/field_rules.py that hold for any file of any run.
 ALWAYS_FORBIDDEN = frozenset({"tuning", "overclaim"})
+# Parts of a policy that mean something only to some formats.
+POLICY_KEYS = ("fields", "expect", "table", "exclusions", "recipes")
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Format:
     belongs: Callable[[str, str], bool] | None = None
     # Keys of [conventions], each with its values; `int` stands for any whole number.
     conventions: Mapping[str, tuple[str, ...] | type[int]] = field(default_factory=dict)
+    # Which of POLICY_KEYS it obeys. A policy that has any other would check nothing, so that blocks.
+    obeys: frozenset[str] = frozenset()
     # Negative cases that every audit of this format must reject, with their codes.
     required_cases: Mapping[str, str] = field(default_factory=dict)
     # Turns a negative case in the format's own layout into ours, given its name. None: not one.
