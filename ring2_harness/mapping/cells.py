@@ -1,0 +1,151 @@
+"""What a value means in a role, whether a program wrote it as JSON or a person typed it in a cell."""
+
+import ast
+import hashlib
+import json
+import re
+import warnings
+from decimal import Decimal
+from typing import Any
+
+_YES = "1 1.0 true t yes y pass passed accept accepted correct success solved proved valid positive"
+_NO = "0 0.0 false f no n fail failed reject rejected incorrect wrong failure unsolved invalid negative"
+_TRUTH: dict[Any, bool] = {
+    **dict.fromkeys([True, *_YES.split()], True),
+    **dict.fromkeys([False, *_NO.split()], False),
+}
+_BLANK = frozenset(["", "-", "–", "—", "null", "none", "nan", "na", "n/a", "#n/a", "<na>"])
+_NO_SCORE = _BLANK | {"error", "timeout", "skipped", "missing"}
+_PLAIN = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+_WITH_COMMA = re.compile(r"[+-]?[0-9]+,[0-9]+([eE][+-]?[0-9]+)?")
+_GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
+_LARGEST = 1e100  # so that no sum or square overflows
+_LONGEST_CLASS = 64
+
+
+def blank(value: Any) -> bool:
+    if isinstance(value, str):
+        return len(value) < 16 and value.strip().lower() in _BLANK
+    return value is None or value != value
+
+
+def truth(value: Any) -> bool | None:
+    """Only a whole, known word accepts or rejects. Anything else is None, which never accepts."""
+    if isinstance(value, str):
+        return _TRUTH.get(value.strip().lower())
+    return None if isinstance(value, list | dict) else _TRUTH.get(value)
+
+
+def shows_decimal_comma(value: Any) -> bool:
+    """Whether its comma can only be a decimal mark, which settles the rest of its column."""
+    text = value.strip().rstrip("% ") if isinstance(value, str) else ""
+    return bool(_WITH_COMMA.fullmatch(text)) and not _GROUPED.fullmatch(text)
+
+
+def number(value: Any, decimal_comma: bool = False) -> float | None:
+    """None for a missing score. Raises ValueError, with our own words, for what is no number."""
+    if isinstance(value, str):
+        value = _typed_number(value.strip().replace("−", "-"), decimal_comma)
+    if value is None or value != value:
+        return None
+    if not isinstance(value, int | float | Decimal):
+        raise ValueError("is not a number")
+    if not -_LARGEST < value < _LARGEST:
+        raise ValueError("is infinite or too large")
+    return float(value)
+
+
+def _typed_number(text: str, decimal_comma: bool) -> float | None:
+    if _PLAIN.fullmatch(text):
+        return float(text)
+    if text.lower() in _NO_SCORE:
+        return None
+    if (word := truth(text)) is not None:
+        return word
+    bare = text.removesuffix("%").rstrip()
+    if _GROUPED.fullmatch(bare) and not decimal_comma:
+        raise ValueError("has a comma that may mark decimals or thousands. Write it with a point")
+    if not (_PLAIN.fullmatch(bare) or _WITH_COMMA.fullmatch(bare)):
+        raise ValueError("is not a number")
+    return float(bare.replace(",", ".")) / (1 if bare == text else 100)
+
+
+def listed(value: Any) -> Any:
+    """A list that was saved as text, in JSON's or Python's spelling. Anything else is unchanged."""
+    if not (isinstance(value, str) and value.lstrip().startswith(("[", "{"))):
+        return value
+    try:
+        return json.loads(value)
+    except (ValueError, RecursionError):
+        pass
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            found = ast.literal_eval(value.strip())
+        # Through JSON, so that only JSON's types come out.
+        return json.loads(json.dumps(found))
+    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+        return value
+
+
+def verdicts(value: Any) -> tuple[bool | None, ...] | bool | None:
+    """A tuple for a list of verdicts, else the row's one verdict."""
+    if type(value) is str:
+        value = listed(value)
+    if type(value) is str:
+        parts = re.split(r"\s*[;|,]\s*|\s+", value.strip().strip("[]").strip())
+        if len(parts) > 1 and all(truth(part) is not None or blank(part) for part in parts):
+            value = parts
+    return tuple(map(truth, value)) if type(value) is list else truth(value)
+
+
+def name(value: Any) -> str | None:
+    """An id as text, so that 7, 7.0 and "7" are one item."""
+    if type(value) is str:
+        return value.strip() or None
+    if type(value) is list:
+        parts = [name(part) for part in value]
+        return "/".join(part or "" for part in parts) if any(parts) else None
+    if isinstance(value, dict) or blank(value):
+        return None
+    return str(int(value) if type(value) is float and value.is_integer() else value)
+
+
+def names(value: Any) -> list[Any] | dict[str, Any] | None:
+    """Ids in order, from a list or from text with a mark between them."""
+    value = listed(value)
+    if type(value) is str:
+        return [part for part in re.split(r"[;|,]" if re.search("[;|,]", value) else r"\s+", value) if part]
+    return value if value is None or isinstance(value, list | dict) else [value]
+
+
+def category(value: Any) -> Any:
+    """A label or prediction in the form in which two are compared. A list is a set of classes."""
+    value = listed(value)
+    if type(value) is list:
+        return frozenset(map(category, value))
+    if type(value) is dict:
+        value = json.dumps(value, sort_keys=True, default=str)
+    if type(value) is not str:
+        return None if blank(value) else value
+    text = value.strip()
+    if len(text) > _LONGEST_CLASS:
+        return hashlib.sha256(text.encode(errors="surrogatepass")).digest()
+    return decoded(text)
+
+
+def decoded(text: str) -> Any:
+    """What a cell would have been in JSON."""
+    bare = text.strip()
+    if _PLAIN.fullmatch(bare) and len(bare) < 400:
+        return int(bare) if bare.lstrip("+-").isdigit() else float(bare)
+    if shows_decimal_comma(bare):
+        return _typed_number(bare, True)
+    return {"": None, "true": True, "false": False}.get(bare.lower(), listed(text))
+
+
+def failed(value: Any) -> bool:
+    """Whether an `error` value says that the row failed. A number there is a measurement."""
+    value = decoded(value) if type(value) is str else value
+    if type(value) is str:
+        return not blank(value) and value.strip().lower() not in ("no", "ok")
+    return value is True or (isinstance(value, dict | list) and bool(value))

@@ -1,0 +1,95 @@
+"""From rows to items: each counted once, with its judgments gathered."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from ring2_harness.findings import Finding
+from ring2_harness.mapping.table import KEYS, Table, rows_by
+
+_ONE_PER_ITEM = ("label", "needed", "ranked", "prediction", "outcome", "out_of")
+
+
+def gather(table: Table, findings: list[Finding], judges: int | None = None) -> Table:
+    """One row for each item, whose `verdicts` are a tuple. `judges` is the number expected, if known."""
+    if "id" in table:
+        findings += _name_unnamed(table)
+    one_each = "verdicts" in table and tuple not in set(map(type, table["verdicts"]))
+    if "verdicts" in table:
+        table.columns["verdicts"] = [v if type(v) is tuple else (v,) for v in table["verdicts"]]
+    keys = table.keys(KEYS)
+    if "id" not in table or len(set(keys)) == len(keys):
+        return table
+    items = list(rows_by(keys).values())
+    # Where most items have one row, a second is a repeat and not another judge.
+    several = "judge" in table or (judges or 1) > 1 or 2 * sum(len(rows) > 1 for rows in items) >= len(items)
+    if one_each and several and judges != 1:
+        return _merged(table, items, findings)
+    hint = "" if "sample" in table else " If they are attempts at one problem, map `sample`."
+    findings += (
+        table.finding("RING2_ITEM_REPEATED", f"An earlier row has the same id.{hint}", row)
+        for rows in items
+        for row in rows[1:]
+    )
+    return table.take([rows[0] for rows in items])
+
+
+def _name_unnamed(table: Table) -> Iterator[Finding]:
+    ids = table["id"]
+    for row in (row for row, name in enumerate(ids) if name is None) if None in ids else ():
+        yield table.finding("RING2_VALUE_INVALID", "This row has no `id`.", row)
+        ids[row] = f"row {row + 1}"
+
+
+def _merged(table: Table, items: list[list[int]], findings: list[Finding]) -> Table:
+    """The items of a table with one row for each judgment."""
+    merged = table.take([rows[0] for rows in items])
+    verdicts, errors = table["verdicts"], table.get("error")
+    merged.columns["verdicts"] = [
+        tuple(None if errors[i] else verdicts[i][0] for i in rows) for rows in items
+    ]
+    merged.columns.pop("error", None)
+    if "score" in table:
+        scores = [None if error else score for score, error in zip(table["score"], errors, strict=True)]
+        merged.columns["score"] = [tuple(scores[i] for i in rows) for rows in items]
+    for role in filter(table.__contains__, _ONE_PER_ITEM):
+        values, message = table[role], f"The rows of this item differ in `{role}`."
+        findings += (
+            table.finding("RING2_RECORDS_DISAGREE", message, row)
+            for first, *rest in items
+            for row in rest
+            if values[row] != values[first]
+        )
+    if "judge" in table:
+        message = "An earlier row has the same id and judge."
+        repeats = (rows[1] for rows in rows_by(table.keys((*KEYS, "judge"))).values() if len(rows) > 1)
+        findings += (table.finding("RING2_ITEM_REPEATED", message, row) for row in repeats)
+    return merged
+
+
+def ids(table: Table) -> list[str]:
+    """A name of its own for each item, for the receipt."""
+    if "id" not in table:
+        return [f"row {number}" for number in range(1, len(table) + 1)]
+    names = problems(table)
+    if "sample" not in table:
+        return names
+    # A column called `sample` may hold text, which must not reach the receipt.
+    seen: Counter[str] = Counter()
+    numbered = all(sample and sample.isdigit() for sample in table["sample"])
+    found = []
+    for name, sample in zip(names, table["sample"], strict=True):
+        seen[name] += 1
+        found.append(f"{name}#{sample if numbered else seen[name]}")
+    return found
+
+
+def problems(table: Table) -> list[str]:
+    """Each row's id, after its split and group if ids recur across those."""
+    if not shares_ids(table):
+        return table["id"]
+    return ["/".join(filter(None, key)) for key in table.keys(("split", "group", "id"))]
+
+
+def shares_ids(table: Table) -> bool:
+    grouped = "id" in table and ("group" in table or "split" in table)
+    return grouped and len(set(table["id"])) < len(set(table.keys(("split", "group", "id"))))
