@@ -1,0 +1,188 @@
+"""One audit of a whole table: each row against its own run, under one verdict."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ring2_harness import pipeline
+from ring2_harness.api.opening import StrPath
+from ring2_harness.checks import claim_table
+from ring2_harness.checks.claims import Judged
+from ring2_harness.checks.negative_cases import Result
+from ring2_harness.checks.scan import Scanner
+from ring2_harness.claim_tables.model import Mark, Place, Table
+from ring2_harness.evidence import Evidence, Source
+from ring2_harness.evidence.folder import relative_name
+from ring2_harness.findings import CannotStart, Finding
+from ring2_harness.model import Claim, Items, Run
+from ring2_harness.policy import Policy
+from ring2_harness.receipt.report import Report
+from ring2_harness.receipt.tables import member
+
+# Audits the run at a path, under a policy, and with an answer key in place of --labels.
+AuditOne = Callable[[Path, Policy, Path | None], Report]
+_FOR_ONE_RUN = ("format", "fields", "conventions")
+
+
+def with_options(policy: Policy, file: StrPath | None, row: str | None, typed: Sequence[Claim]) -> Policy:
+    """The policy with --row in it, if the options make sense together."""
+    mapped = "runs" in policy.table("claim_table")
+    if file is None and (mapped or row):
+        raise CannotStart(f"{'claim_table.runs' if mapped else '--row'} needs the table: give --claims FILE.")
+    if file is not None and os.path.isdir(file):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
+        raise CannotStart("--claims takes one file, not a folder.")
+    if mapped and (row or typed):
+        raise CannotStart("The policy maps rows to several runs, and --row and --claim are for one.")
+    return policy.updated({"claim_table": {"row": row}}) if row else policy
+
+
+def report(folder: Path, policy: Policy, audit_one: AuditOne) -> Report:
+    """Audit each of the policy's [[claim_table.runs]] in `folder`; with none, the one run that is there."""
+    rules = policy.table("claim_table").get("runs")
+    if not rules:
+        return audit_one(folder, policy, None)
+    names = [_run_name(folder, rule["path"], policy) for rule in rules]
+    # Waivers are applied once, to the whole.
+    strict = replace(policy, settings={k: v for k, v in policy.settings.items() if k != "waivers"})
+    whole = _Whole(policy)
+    for rule, name in zip(rules, names, strict=True):
+        own = {key: rule[key] for key in _FOR_ONE_RUN if key in rule}
+        own["claim_table"] = {key: rule[key] for key in ("row", "column", "table") if key in rule}
+        labels = folder / rule["labels"] if "labels" in rule else None
+        whole.add(audit_one(folder / name, strict.updated(own), labels), rule, name)
+    return whole.finish()
+
+
+def _run_name(folder: Path, path: str, policy: Policy) -> str:
+    if not folder.is_dir():
+        raise CannotStart("The policy maps rows to runs, so PATH must be the folder that holds them.")
+    name = relative_name(path)
+    if name is None or not (policy.allow_links or (folder / name).resolve().is_relative_to(folder.resolve())):
+        raise CannotStart("Bad policy. Each `path` in claim_table.runs must lie inside the audited folder.")
+    return name
+
+
+class _Whole:
+    """The reports of several runs, folded into one as they come, so that no run's records are kept."""
+
+    def __init__(self, policy: Policy) -> None:
+        self._policy = policy
+        self._run, self._evidence = Run(), Evidence(limits=policy.limits)
+        self._scanner = Scanner(policy, lambda name: frozenset())
+        self._tables: Sequence[Table] = ()
+        self._judged: list[Judged] = []
+        self._cases: list[Result] = []
+        self._formats: list[str] = []
+        self._conventions: list[Mapping[str, str | int]] = []
+        self._ids: list[str] = []
+        self._groups: list[str] = []
+
+    def add(self, part: Report, rule: Mapping[str, Any], path: str) -> None:
+        label = "/".join(filter(None, (rule["row"], rule.get("column"))))
+        files = self._add_files(part.evidence, path)
+        self._scanner.learn(part.scanner)
+        self._formats.append(part.format)
+        self._conventions.append({**part.run.convention, **part.policy.convention})
+        self._tables = [replace(t, file=files[t.file]) for t in claim_table.tables(part.evidence)]
+        for one in part.claims:
+            claim = replace(one.claim, name=f"{label}/{one.claim.name}", file=files.get(one.claim.file or ""))
+            figure = one.figure and replace(one.figure, per_item=None, weights=None)
+            self._judged.append(replace(one, claim=claim, figure=figure))
+        self._cases += [case._replace(name=f"{label}/{case.name}") for case in part.cases]
+
+        own, run = part.run, self._run
+        for finding in own.findings:
+            file = finding.file and files.get(finding.file, _inside(path, part.evidence, finding.file))
+            if not finding.code.startswith("RING2_TABLE_") or file != _claims_file(self._evidence):
+                item = f"{label}/{finding.item}" if finding.item else None if file else label
+                run.findings.append(finding._replace(file=file, item=item))
+            elif finding.item or finding.code != "RING2_TABLE_UNCHECKED":  # another run may check that table
+                run.findings.append(finding._replace(file=file))
+        self._ids += [f"{label}/{item}" for item in own.items.ids]
+        self._groups += [label] * len(own.items.ids)
+        run.checked |= own.checked
+        run.not_checked = {**own.not_checked, **run.not_checked}
+        run.counts |= {f"{label}/{name}": count for name, count in own.counts.items()}
+        run.notes += [f"{label}: {note}" for note in own.notes]
+        run.excluded += [f"{label}/{item}" for item in own.excluded]
+        run.rewrites += own.rewrites
+        run.label_files += [files[name] for name in own.label_files if name in files]
+        if own.pairs is not None:
+            run.pairs = [*(run.pairs or ()), *(p._replace(test=f"{label}/{p.test}") for p in own.pairs)]
+
+    def finish(self) -> Report:
+        run, marks = self._run, claim_table.marks(self._judged)
+        run.items = Items(self._ids, groups=self._groups)
+        for number, convention in enumerate(self._conventions, 1):
+            for key, value in convention.items():
+                shared = all(other.get(key) == value for other in self._conventions)
+                run.convention[key if shared else f"run{number}.{key}"] = value
+        for table in self._tables:
+            run.findings += _not_covered(table, marks, self._policy)
+        run.findings = list(dict.fromkeys(run.findings))
+        concluded = pipeline.conclude("audit", self._evidence, self._policy, run)
+        return replace(
+            concluded,
+            format="+".join(dict.fromkeys(self._formats)),
+            scanner=self._scanner,
+            claims=self._judged,
+            cases=self._cases,
+            members=member(self._tables, marks, self._policy),
+        )
+
+    def _add_files(self, evidence: Evidence, path: str) -> dict[str, str]:
+        """What each of one run's inputs is called in the whole."""
+        names = {}
+        for role, source in evidence.by_role():
+            kept = copy(source)
+            vars(kept).pop("document", None)
+            if role == "run":
+                kept.name = _inside(path, evidence, source.name)
+                self._evidence.files.setdefault(kept.name, kept)
+            else:
+                kept = _given(self._evidence.given.setdefault(role, []), role, kept)
+            names[source.name] = kept.name
+        return names
+
+
+def _inside(path: str, evidence: Evidence, name: str) -> str:
+    folder = Path(path) if evidence.target is None else Path(path).parent
+    return (folder / name).as_posix()
+
+
+def _given(known: list[Source], role: str, source: Source) -> Source:
+    """Runs may share an answer key, and two answer keys may share a name."""
+    if same := next((other for other in known if other.digest == source.digest), None):
+        return same
+    name = source.name.partition(":")[2] or source.name
+    repeats = sum(other.name.endswith(f":{name}") for other in known)
+    source.name = f"{role}{repeats + 1 if repeats else ''}:{name}"
+    known.append(source)
+    return source
+
+
+def _claims_file(evidence: Evidence) -> str:
+    return evidence.given[claim_table.ROLE][0].name
+
+
+def _not_covered(table: Table, marks: Mapping[Place, Mark], policy: Policy) -> Iterator[Finding]:
+    ignored = claim_table.ignored(table, policy.table("claim_table"))
+    checked_rows = {place[:2] for place in marks}
+    left = [
+        (place, cell)
+        for place, cell in table.numeric()
+        # A checked row has reported its own garbled cells.
+        if place not in marks and place not in ignored and (cell.printed or place[:2] not in checked_rows)
+    ]
+    if any(number == table.number for number, _, _ in marks):
+        for place, cell in left:
+            message = "No run was checked against this cell."
+            yield Finding(
+                "RING2_TABLE_CELL_UNMAPPED", message, table.file, cell.line, item=table.label(place)
+            )
+    elif left:
+        message = f"No run was checked against table {table.number}."
+        yield Finding("RING2_TABLE_UNCHECKED", message, table.file, table.line)

@@ -1,0 +1,75 @@
+"""Printed tables of results: Markdown, LaTeX, HTML, CSV, TSV, JSON or TOML in, named cells out."""
+
+import re
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+from weakref import WeakKeyDictionary
+
+from ring2_harness.claim_tables import documents, layout
+from ring2_harness.claim_tables.model import Grid, Table, Text
+from ring2_harness.evidence import Source, delimited
+from ring2_harness.findings import Finding, Unreadable
+
+KINDS = {
+    **dict.fromkeys((".md", ".markdown", ".mdx", ".qmd", ".rmd"), "markdown"),
+    **dict.fromkeys((".tex", ".latex", ".ltx"), "latex"),
+    **dict.fromkeys((".html", ".htm"), "html"),
+    **dict.fromkeys((".csv", ".tsv", ".tab"), "delimited"),
+    ".json": "json",
+    ".toml": "toml",
+}
+# Each negative case asks again, and most of them leave this file alone.
+_READ = WeakKeyDictionary[Source, Sequence[Table]]()
+
+
+def read(source: Source) -> Sequence[Table]:
+    """Each table of the file that holds a number. Raises Unreadable."""
+    if source not in _READ:
+        tables: list[Table] = []
+        for grid in _grids(source):
+            if table := layout.table(grid, source.name, len(tables) + 1):
+                tables.append(table)
+        _READ[source] = tables
+    return _READ[source]
+
+
+def kind(source: Source) -> str:
+    """By the file's name, or else by how it begins."""
+    if named := KINDS.get(PurePosixPath(source.name).suffix.lower()):
+        return named
+    head = source.head()
+    if re.search(rb"\\begin\{(tabular|longtable)", head):
+        return "latex"
+    return "markdown" if re.search(rb"-- *:? *\||\| *:?--", head) else "delimited"
+
+
+def _grids(source: Source) -> Sequence[Grid]:
+    match kind(source):
+        case "markdown":
+            from ring2_harness.claim_tables import markdown
+
+            return markdown.grids(source.text())
+        case "html":
+            from ring2_harness.claim_tables import html
+
+            return html.grids(source.text())
+        case "latex":
+            from ring2_harness.claim_tables import latex
+
+            return latex.grids(source.text(), source.name)
+        case "json":
+            source.json(allow_nan=True)  # which refuses a repeated key, and names any fault
+            return documents.json_grids(source.text(), source.name)
+        case "toml":
+            return documents.toml_grids(source.text(), source.name)
+    return [_delimited(source)]
+
+
+def _delimited(source: Source) -> Grid:
+    rows = [[Text(cell, line) for cell in cells] for line, cells in delimited.grid(source)]
+    grid = Grid(rows)
+    # An unquoted decimal comma would move each later number under the wrong header.
+    if line := layout.overflowing_line(grid):
+        message = "This row has more cells than the header. Put quotes around a number that holds a comma."
+        raise Unreadable(Finding("RING2_TABLE_MALFORMED", message, source.name, line))
+    return grid

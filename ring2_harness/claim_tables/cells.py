@@ -1,0 +1,82 @@
+"""One cell's text, read as a number or as a name."""
+
+import re
+from collections.abc import Iterable
+from typing import Literal
+
+from ring2_harness.claim_tables.model import Cell, Text
+from ring2_harness.claim_text import typed_claim
+
+Decimals = Literal["point", "comma", "unknown"]
+
+_LONGEST = 400  # anything longer is prose
+_RAISED = r"\^\{[^{}]*\}|\[\^[^\[\]]*\]|[⁰¹²³⁴-⁹ᵃ-ᶻ]"
+# Footnote marks, arrows, medals and invisible characters.
+_MARKS = re.compile(rf"{_RAISED}|[*∗⋆★☆†‡§¶↑↓⇑⇓▲▼△▽♠♣♦◊⬆⬇\U0001f300-\U0001faff\ufe0f\u200b-\u200d\ufeff]")
+_BLANK = re.compile(r"[-–—−_/.?\s]*|n\.?/?a\.?|nan|null|none", re.IGNORECASE)
+_SPREAD = re.compile(
+    r"(?:(?:±|\+/?-)\s*[0-9.,]+\s*%?|_\{[^{}]*\}|\([-+±−–0-9.,;%\s]*\)|\[[-+±−–0-9.,;%\s]*\])\s*"
+)
+_LEADING = re.compile(r"([-+]?[0-9.,]*[0-9](?:[eE][-+]?[0-9]+)?)\s*(%?)\s*")
+_GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]+)?")
+_LIKE_A_NUMBER = re.compile(r"[^\w@]*[0-9]*[.,][0-9]+(?![0-9]|\s?[BMKbmk]\b).*|[^\w@]*[0-9][0-9\W]*")
+_UNITS = re.compile(
+    r"[(\[]\s*(?:in\s+)?(?:%|percent|[x×]\s?100)?\s*[)\]]|[,\s]*(?:\bin\s+)?%$", re.IGNORECASE
+)
+_PERCENT = re.compile(r"(?<![0-9])%|\bpercent\b|[x×]\s?100\b", re.IGNORECASE)
+
+
+def read(text: Text, decimals: Decimals = "point") -> Cell:
+    if len(text.text) > _LONGEST:
+        return Cell("text", text.line)
+    if re.match(r"\W*10\^\{[-−+]?[0-9]", text.text):  # a power of ten, not a footnote
+        return Cell("garbled", text.line)
+    plain = _plain(text.text)
+    if _BLANK.fullmatch(plain):
+        return Cell("blank", text.line)
+    if match := _LEADING.match(plain):
+        digits, rest = match[1], plain[match.end() :]
+        if _either_way(digits) and decimals == "unknown":
+            why = "Its comma may mark decimals or thousands. Write it with a point, or with no comma."
+            return Cell("garbled", text.line, why=why)
+        grouped = _GROUPED.fullmatch(digits) and not (_either_way(digits) and decimals == "comma")
+        printed = digits.replace(",", "" if grouped else ".")
+        # In "64.5 ± 1.2%", the sign is for both.
+        printed += "%" if match[2] or (rest.endswith("%") and not rest.startswith(("(", "["))) else ""
+        if _SPREAD.sub("", rest) in ("", "%") and typed_claim("", printed):
+            return Cell("number", text.line, printed, spread=bool(rest))
+    return Cell("garbled" if _LIKE_A_NUMBER.fullmatch(plain) else "text", text.line)
+
+
+def decimals_of(texts: Iterable[Text]) -> Decimals:
+    """How a table writes decimals, going by the cells that leave no doubt."""
+    leading = (_LEADING.match(_plain(text.text[:_LONGEST])) for text in texts)
+    sure = [match[1] for match in leading if match and not _either_way(match[1])]
+    comma = any("," in digits and not _GROUPED.fullmatch(digits) for digits in sure)
+    point = any("." in digits or _GROUPED.fullmatch(digits) for digits in sure)
+    return "unknown" if comma == point else "comma" if comma else "point"
+
+
+def _plain(text: str) -> str:
+    text = _MARKS.sub("", text).replace("−", "-").strip()
+    return re.sub(r"(?<=[0-9])[\u2009\u202f\xa0](?=[0-9]{3}\b)", "", re.sub(r"^–(?=[0-9.])", "-", text))
+
+
+def _either_way(digits: str) -> bool:
+    return bool(re.fullmatch(r"[-+]?[1-9][0-9]{0,2},[0-9]{3}", digits))
+
+
+def name(text: str) -> str:
+    """A header or a row's name, on one line and without its footnotes."""
+    text = re.sub(r"(?i)\b(pass|R)\^\{(\w+)\}", r"\1^\2", text[: _LONGEST * 4])
+    text = re.sub(r"_\{([^{}]*)\}", r"\1", text)
+    return " ".join(re.sub(_RAISED, "", text).split())
+
+
+def bare(heading: str) -> str:
+    """A name without marks, arrows or a percent sign."""
+    return " ".join(_UNITS.sub("", _MARKS.sub("", heading).strip()).split())
+
+
+def says_percent(parts: Iterable[str]) -> bool:
+    return any(_PERCENT.search(part) for part in parts)

@@ -1,0 +1,94 @@
+"""From what a table calls a row or a column to what the user, or the run, calls it."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from ring2_harness.claim_tables.cells import bare
+from ring2_harness.claim_tables.model import Heading
+from ring2_harness.model import Convention, Run
+
+_WHOLE_RUN = {"all", "overall", "total"}
+
+
+def key(name: str) -> str:
+    """Equal for names that differ only in case and separators."""
+    return re.sub(r"[\s_/\-–]+", "", name.casefold())
+
+
+def find(headings: Sequence[Heading], wanted: str) -> list[int]:
+    """The headings called `wanted`. A looser reading counts only if no stricter one fits."""
+    if exact := [index for index, heading in enumerate(headings) if key(heading.name) == key(wanted)]:
+        return exact
+    for loosened in (bare, lambda name: re.sub(r"\([^()]*\)$", "", bare(name))):
+        if found := [
+            index
+            for index, (name, parts) in enumerate(headings)
+            if key(bare(wanted)) in {key(loosened(text)) for text in (name, " ".join(parts), *parts)} - {""}
+        ]:
+            return found
+    return []
+
+
+def under(heading: Heading, wanted: str) -> Heading | None:
+    """What is left of a header such as "DL19 nDCG@10" without `wanted`. None if it lacks that."""
+    if find([heading], wanted):
+        rest = tuple(part for part in heading.parts if key(bare(part)) != key(wanted))
+        return heading._replace(parts=rest or heading.parts)
+    name, words = bare(heading.name), re.escape(wanted.strip())
+    rest_of = re.sub(rf"(?i)^{words}[\s/:]+|[\s/]+{words}$|\s*\({words}\)", "", name, count=1)
+    return heading._replace(parts=(rest_of,)) if rest_of != name else None
+
+
+class Metrics:
+    """Finds the name by which a run knows the metric in a header."""
+
+    def __init__(self, run: Run, convention: Convention, aliases: Mapping[str, str]) -> None:
+        self._run, self._convention = run, convention
+        self._aliases = {key(bare(header)): metric for header, metric in aliases.items()}
+        self._own: dict[str, list[str]] = {}
+        for name in run.metrics:
+            self._own.setdefault(_loose(name), []).append(name)
+        self._groups = {_loose(name.partition("/")[0]) for name in run.metrics if "/" in name}
+        self._known: dict[Heading, str | None] = {}
+
+    def named(self, heading: Heading) -> str | None:
+        if heading not in self._known:
+            self._known[heading] = next(filter(None, self._readings(heading)), None)
+        return self._known[heading]
+
+    def is_group(self, row: Heading) -> bool:
+        """Whether a row is named after a part of the run, such as a split."""
+        return _loose(bare(row.name)) in self._groups - _WHOLE_RUN
+
+    def in_row(self, row: Heading, metric: str) -> str:
+        """The name of `metric` for the part of the run that `row` names."""
+        if _loose(bare(row.name)) in _WHOLE_RUN:
+            return metric
+        name = f"{bare(row.name)}/{metric.removeprefix('all/')}"
+        return self._own_name(name) or name
+
+    def _readings(self, heading: Heading) -> Iterator[str | None]:
+        parts = [part for part in map(bare, heading.parts) if part]
+        if not parts:
+            return
+        yield from (self._aliases.get(key(text)) for text in (bare(heading.name), " ".join(parts)))
+        if match := re.fullmatch(r"(.+?) \(([^()]+)\)", parts[-1]):  # "Accuracy (test)"
+            yield self._own_name(match[2] + self._aliases.get(key(match[1]), match[1]))
+        parts = [self._aliases.get(key(part), part) for part in parts]
+        spellings = ["/".join(parts), "/".join(reversed(parts)), "".join(parts[-2:]), "@".join(parts[-2:])]
+        # An outer header may name only the dataset. One that names a part of the run must be kept.
+        if not self._groups & set(map(_loose, parts[:-1])) - _WHOLE_RUN:
+            spellings.append(parts[-1])
+        for name in dict.fromkeys(spellings):
+            for spelt in dict.fromkeys([name, re.sub(r"\s*@\s*", "@", name), name.replace(" ", "_")]):
+                yield spelt if self._run.figure(spelt, self._convention) else None
+            yield self._own_name(name) or self._own_name(f"all/{name}")
+        yield self._aliases.get(key(bare(heading.parts[-1])))
+
+    def _own_name(self, name: str) -> str | None:
+        alike = self._own.get(_loose(name), [])
+        return alike[0] if len(alike) == 1 else None
+
+
+def _loose(name: str) -> str:
+    return re.sub(r"\.(?![0-9])", "", key(name).replace("@", "at"))

@@ -1,0 +1,56 @@
+"""The receipt's `tables`: a file's names and numbers, each cell with its mark. No other text of it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ring2_harness.checks import claim_table
+from ring2_harness.checks.claims import Judged
+from ring2_harness.claim_tables.model import Cell, Mark, Place, Table
+from ring2_harness.evidence import Evidence
+from ring2_harness.policy import Policy
+from ring2_harness.receipt.build import number
+
+_LEFT_OUT = Mark("unchecked", note="The policy ignores it.")
+
+
+def of_audit(evidence: Evidence, policy: Policy, judged: Sequence[Judged]) -> dict[str, Any]:
+    return member(claim_table.tables(evidence), claim_table.marks(judged), policy)
+
+
+def member(tables: Sequence[Table], marks: Mapping[Place, Mark], policy: Policy) -> dict[str, Any]:
+    settings = policy.table("claim_table")
+    left_out = {place: _LEFT_OUT for table in tables for place in claim_table.ignored(table, settings)}
+    every = {**left_out, **marks}
+    return {"tables": [_table(table, every) for table in tables]} if tables else {}
+
+
+def _table(table: Table, marks: Mapping[Place, Mark]) -> dict[str, Any]:
+    numeric = [[cell.numeric for cell in row] for row in table.cells]
+    rows = [r for r, row in enumerate(numeric) if any(row)]
+    columns = [c for c in range(len(table.columns)) if any(row[c] for row in numeric)]
+    return {
+        "file": table.file,
+        "number": table.number,
+        "line": table.line,
+        "columns": [table.columns[c].name for c in columns],
+        "rows": [
+            {
+                "name": table.rows[r].name,
+                "cells": [_cell(table.cells[r][c], marks.get((table.number, r, c))) for c in columns],
+            }
+            for r in rows
+        ],
+    }
+
+
+def _cell(cell: Cell, mark: Mark | None) -> dict[str, Any] | None:
+    if cell.kind == "blank":
+        return None
+    mark = mark or Mark("unchecked")
+    return {
+        "printed": cell.printed or None,
+        "line": cell.line,
+        "verdict": mark.verdict,
+        "recomputed": number(mark.recomputed),
+        "note": mark.note or None,
+    }
