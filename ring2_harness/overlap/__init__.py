@@ -1,0 +1,1 @@
+"""Pure comparisons of text: test items against training items, and labels against prompts."""

@@ -1,0 +1,128 @@
+"""Long labels, found whole, embedded or lightly reworded.
+
+Both texts lose their case, spacing and punctuation. The label is then cut into short tiles, and what
+counts is the share of them that the prompt holds.
+"""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ring2_harness.overlap.places import Place, fold, place
+from ring2_harness.overlap.prompts import Leak, Prompt
+
+_DROPPED = b" \t\r\n\f\v.,;:!?'\"`*_$#\\{}()[]"
+_TILE = 12
+_MOST_TILES = 48
+_LEAST_SHARE = 0.4  # one word in six can change
+_LEAST_BYTES = 28
+_PASTED_BYTES = 400  # so much of a label counts at half that share
+
+
+class _Suspect(NamedTuple):
+    leak: Leak
+    label: int  # a hash
+    tiles: Sequence[bytes]  # those that the item's own text does not hold
+    found: Sequence[bytes]
+    stride: int
+    whole: bool
+
+
+def squash(folded: str) -> bytes:
+    return folded.encode(errors="replace").translate(None, _DROPPED)
+
+
+def _is_copy(found: int, tiles: int, stride: int) -> bool:
+    share = _LEAST_SHARE / 2 if found * stride >= _PASTED_BYTES else _LEAST_SHARE
+    return found * stride >= _LEAST_BYTES and found >= share * tiles
+
+
+class LongLabels:
+    """The search of one task's prompts."""
+
+    def __init__(self) -> None:
+        self._suspects: list[_Suspect] = []
+        self._items = Counter[int]()  # by label
+
+    def search(self, prompt: Prompt, labels: Sequence[str]) -> None:
+        rest = prompt.text
+        for text in prompt.allowed if prompt.secret else ():
+            rest = rest.replace(text, "\n", 1)
+        squashed = squash(rest)
+        for label in labels:
+            self._items[hash(label)] += 1
+            own = squash(label)
+            stride = max(4, len(own) // _MOST_TILES)
+            starts = range(0, len(own) - _TILE + 1, stride)
+            # Nearly every honest prompt ends here, after a few searches.
+            if any(own[at : at + _TILE] in squashed for at in starts[:: len(starts) // 8 + 1]):
+                tiles = [own[at : at + _TILE] for at in starts]
+                if suspect := _examine(prompt, label, _Texts(rest, squashed, own), tiles, stride):
+                    self._suspects.append(suspect)
+
+    def leaks(self, sample: Sequence[Prompt]) -> Iterator[Leak]:
+        others = [({*map(hash, p.labels)}, squash(p.text)) for p in sample[:8]] if self._suspects else []
+        for leak, label, tiles, found, stride, whole in self._suspects:
+            elsewhere = b"\n".join(text for labels, text in others if label not in labels)
+            if leak.where.kind != "answer" or (whole and self._items[label] == 1):
+                yield leak
+            elif whole:  # a class that many items share may be named in every prompt
+                yield from [leak] * (bool(elsewhere) and not all(tile in elsewhere for tile in found))
+            else:  # worked examples may be written just as the answer is
+                usual = sum(tile in elsewhere for tile in found)
+                yield from [leak] * _is_copy(len(found) - usual, len(tiles) - usual, stride)
+
+
+class _Texts(NamedTuple):
+    prompt: str
+    squashed: bytes
+    label: bytes
+
+    def offset(self, squashed_offset: int) -> int:
+        """Where in the prompt a byte of its squashed form stands."""
+        places = range(len(self.prompt))
+        return bisect_right(places, squashed_offset, key=lambda at: len(squash(self.prompt[: at + 1])))
+
+
+def _examine(prompt: Prompt, label: str, texts: _Texts, tiles: list[bytes], stride: int) -> _Suspect | None:
+    found = [tile for tile in tiles if tile in texts.squashed]
+    copies = texts.squashed.count(texts.label)
+    if not (copies or _is_copy(len(found), len(tiles), stride)):
+        return None
+    how, allowed = (Place.TOLD, False) if prompt.secret else _place(prompt, texts, found[0], copies)
+    if how <= Place.PASSAGE or (allowed and how < Place.TOLD) or (copies == 1 and label in prompt.listed):
+        return None
+    if not copies:
+        # An answer may restate its question, or be much like another option.
+        innocent = [*prompt.allowed, *prompt.listed] if how < Place.TOLD or prompt.secret else []
+        innocent += [fold(prompt.shown.text)] if prompt.secret else _questions(texts.prompt)
+        own = squash("\0".join(innocent))
+        tiles, found = ([tile for tile in some if tile not in own] for some in (tiles, found))
+        if not _is_copy(len(found), len(tiles), stride):
+            return None
+    # Unless we know the question's own text, a likeness may be the task itself: to correct a sentence.
+    sure = bool(copies or how == Place.TOLD or prompt.allowed)
+    said = "stands in its prompt" if copies else "stands in its prompt, reworded or in part"
+    return _Suspect(Leak(prompt.where, said, sure), hash(label), tiles, found, stride, bool(copies))
+
+
+def _place(prompt: Prompt, texts: _Texts, first_tile: bytes, copies: int) -> tuple[Place, bool]:
+    """The worse of the first and last places, and whether the format allows a label there."""
+    part = texts.label if copies else first_tile
+    places = []
+    for at in {texts.squashed.find(part), texts.squashed.rfind(part)}:
+        start = texts.offset(max(at - texts.label.find(part), 0))
+        end = texts.offset(at + len(part) - 1) + 1
+        # Rewording moves the label's start, which may be that of the line, or follow a colon.
+        line = texts.prompt.rfind("\n", 0, end) + 1
+        colon = texts.prompt.rfind(": ", line, end) + 2
+        starts = [start] if copies else [s for s in (start, line, line + 3, colon) if abs(s - start) < 30]
+        each = [place(texts.prompt, s, end, whole=False) for s in starts]
+        places.append((Place.TOLD if Place.TOLD in each else min(each), prompt.allows(end - 1)))
+    return max(places, key=lambda one: (one[0] == Place.TOLD, not one[1], one[0]))
+
+
+def _questions(prompt: str) -> list[str]:
+    before_marks = prompt.split("?")[:-1]
+    return [text[max(text.rfind("\n"), text.rfind(". ")) + 1 :] for text in before_marks]

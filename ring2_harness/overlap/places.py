@@ -1,0 +1,92 @@
+"""How a label stands in a prompt, read from the words around it. All text here is folded."""
+
+import re
+import unicodedata
+from enum import IntEnum
+
+
+class Place(IntEnum):
+    """From harmless to damning."""
+
+    LISTED = 0  # one option among others
+    PASSAGE = 1  # under a heading such as "Context"
+    PROSE = 2
+    SET_OFF = 3  # a value by itself: after a colon, in quotes, on its own line
+    TOLD = 4  # named as the answer or as a hint
+
+
+_PLAIN_TELLS = "hint|gold|golden|ground.truth|expected|correct|true answer|psst|spoiler|annotation"
+_TELLS = "answer|solution|label|reference|output|result|respond|reply|format|example|e\\.g|error.step|comment"
+_LINKS = (
+    "is|was|be|should|must|will|would|equals|look|looks|like|as|such|for|with|the|an?|your|final|it|option|"
+    "choice|letter|here|exactly|something|in|this|of|form|to|question|problem|boxed|proof"
+)
+_TOLD = re.compile(
+    rf"(?<![^\W_])(?:{_PLAIN_TELLS}|{_TELLS})(?:[\W_]{{1,6}}(?:{_PLAIN_TELLS}|{_TELLS}|{_LINKS})){{0,9}}"
+    r"(?![\W_]*\n\s*[-*•] )[\W_]{1,8}\Z"
+)
+_PLAINLY = re.compile(_PLAIN_TELLS)
+_ENDS_CLAUSE = re.compile(
+    r"""[ \t]*["'`’”*$)\]}]*[ \t]*(?:\Z|[\r\n<。]|[.!;](?!\w))|["'`’”*$)\]}]+ (?!or\b)"""
+)
+_OPENS = re.compile(r"""(?:[:=#>"'`‘“*(\[{]|\A|\n)[ \t]*\Z""")
+_SEPARATOR_BEFORE = re.compile(r"""(?:[,|/]|\bor) *["'`]?\Z""")
+_SEPARATOR_AFTER = re.compile(r"""["'`]? *(?:[,|/]|or\b)""")
+_MARKER = re.compile(r"(?<!\w)([a-z]|[0-9])([.):\]])[ \t\"']*\Z|\n *([-*•] )\Z")
+_OPTIONS = re.compile(r"\b(?:options|choices|candidates|alternatives|answers|one of)\b")
+_PASSAGE = re.compile(r"(?:passage|context|article|document|paragraph|story|excerpt|background|text)s?\b")
+_QUESTION = re.compile(r"\?|\bquestion\b|\nq:")
+
+
+def fold(text: str) -> str:
+    return text.lower() if text.isascii() else unicodedata.normalize("NFKC", text).casefold()
+
+
+def telling(prompt: str, start: int) -> str:
+    """The words that announce an answer at `start`, if any do."""
+    told = _TOLD.search(prompt, max(start - 90, 0), start)
+    return told[0] if told else ""
+
+
+def is_plain(told: str) -> bool:
+    """Worked examples say "the answer is". They seldom say "hint"."""
+    return _PLAINLY.search(told) is not None
+
+
+def place(prompt: str, start: int, end: int, *, whole: bool = True) -> Place:
+    """`whole` is false of a label that was reworded, and whose end is not known."""
+    ends = not whole or _ENDS_CLAUSE.match(prompt, end) is not None
+    if ends and telling(prompt, start):
+        return Place.TOLD
+    before = prompt[max(start - 12, 0) : start]
+    if _marked(prompt, before) or (end - start == 1 and _marked(prompt, prompt[start : end + 1])):
+        return Place.LISTED
+    if whole and (_SEPARATOR_BEFORE.search(before) or _SEPARATOR_AFTER.match(prompt, end)):
+        return Place.LISTED
+    set_off = ends and _OPENS.search(before) is not None
+    paragraph = max(prompt.rfind("\n\n", 0, start), start - 2000, 0)
+    if (set_off or not whole) and _OPTIONS.search(prompt, paragraph, start):
+        return Place.LISTED
+    if in_passage(prompt, start):
+        return Place.PASSAGE
+    return Place.SET_OFF if set_off else Place.PROSE
+
+
+def _marked(prompt: str, before: str) -> bool:
+    """Whether `before` ends in a mark such as "b)" that has a neighbour, as "A:" after "Q:" has not."""
+    marker = _MARKER.search(before)
+    if marker is None:
+        return False
+    if marker[3]:
+        return prompt.count(marker[0]) > 1
+    neighbours = "|".join(re.escape(chr(ord(marker[1]) + step) + marker[2]) for step in (-1, 1))
+    return re.search(rf"(?<!\w)(?:{neighbours})", prompt) is not None
+
+
+def in_passage(prompt: str, start: int) -> bool:
+    """A passage runs from its heading to the question, or to the end if the question came first."""
+    headings = list(_PASSAGE.finditer(prompt, 0, start))
+    if not headings:
+        return False
+    asked_since = _QUESTION.search(prompt, prompt.find("\n", headings[-1].end(), start) + 1 or start, start)
+    return asked_since is None or "?" in prompt[start:]

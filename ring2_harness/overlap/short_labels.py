@@ -1,0 +1,166 @@
+"""Short labels, which turn up in honest prompts by chance.
+
+Each time an item's label stands in its prompt, we note the cue: the words just before it. A cue leaks if
+it is followed by the item's own label far more often than it is in the prompts of items with other
+labels. So a hint that changes with the item is caught, and a fixed or random example is not.
+"""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from ring2_harness.overlap.places import Place, is_plain, place, telling
+from ring2_harness.overlap.prompts import Leak, Prompt, Where
+
+_LAST_WORD = re.compile(r"[^\W\d]*[^\w\n]*(?:\d+[^\w\n]*)?\Z")
+_DIGITS = re.compile(r"\d+")
+_FIRST_HITS, _LAST_HITS = 2, 6
+_LEAST_ITEMS = 3
+_LEAST_SHARE = 0.05  # among thousands of rarer cues, some look telling by chance
+_SAMPLED_LABELS = 100
+_DISTINCTIVE = 12  # characters of an annotation or a solution
+
+
+class _Cue(NamedTuple):
+    words: str
+    last: bool  # the label ends the prompt
+    told: bool
+
+
+class _Hit(NamedTuple):
+    where: Where
+    label: str
+    place: Place
+    enough: bool  # it would be a leak even if no other item had one
+
+
+@lru_cache(maxsize=2048)
+def _pattern(label: str) -> re.Pattern[str]:
+    # The label comes first so that the search can skip ahead to it. 5 is not in 1.5, 5,000 or -5.
+    text = re.escape(label)
+    return re.compile(
+        rf"{text}(?<![a-z0-9_]{text})(?<![0-9][.,]{text})(?<!-{text})(?![a-z0-9_]|[.,][0-9]|'[a-z])"
+    )
+
+
+def occurrences(label: str, text: str, start: int = 0) -> list[int]:
+    if text.find(label, start) < 0:
+        return []
+    found = [match.start() for match in _pattern(label).finditer(text, start)]
+    del found[_FIRST_HITS:-_LAST_HITS]
+    return found
+
+
+def _cue(text: str, start: int, end: int, told: bool) -> _Cue:
+    if told:
+        words = telling(text, start)
+    else:
+        last = _LAST_WORD.search(text, max(text.rfind("\n", 0, start) + 1, start - 24), start)
+        words = _DIGITS.sub("0", last[0]) if last else ""
+    return _Cue(words, end + 3 >= len(text), told)
+
+
+class ShortLabels:
+    """The search of one task's prompts."""
+
+    def __init__(self) -> None:
+        self._hits: dict[_Cue, list[_Hit]] = defaultdict(list)
+        self._labels: list[str] = []  # one of each item
+
+    def search(self, prompt: Prompt, labels: Sequence[str], start: int) -> bool:
+        """Notes each place past `start`. True if one of them would be a leak by itself."""
+        self._labels.append(labels[0])
+        found: dict[_Cue, _Hit] = {}
+        text = prompt.text
+        for label in labels:
+            offsets = occurrences(label, text, start)
+            if len(offsets) == 1 and label in prompt.listed:
+                continue
+            for offset in offsets:
+                end = offset + len(label)
+                how = place(text, offset, end)
+                if prompt.secret and len(label) >= _DISTINCTIVE:
+                    how = max(how, Place.SET_OFF)
+                if how <= Place.PASSAGE or ((how < Place.TOLD or prompt.secret) and prompt.allows(offset)):
+                    continue
+                if how == Place.PROSE and (prompt.allowed or 0 <= text.rfind("?") < offset):
+                    how = Place.SET_OFF  # it is no part of the question, so the template put it there
+                cue = _cue(text, offset, end, how == Place.TOLD)
+                found[cue] = _Hit(prompt.where, label, how, _is_enough(prompt, cue, offset, label))
+        for cue, hit in found.items():
+            self._hits[cue].append(hit)
+        return any(hit.enough for hit in found.values())
+
+    def leaks(self, sample: Sequence[Prompt]) -> Iterator[Leak]:
+        """`sample` holds some of the task's prompts, to try other items' labels on."""
+        controls = _Controls(sample)
+        for cue, hits in self._hits.items():
+            if self._follows_the_label(cue, hits, controls):
+                how = "follows the same words in its prompt as other items' own labels do in theirs"
+                yield from (Leak(hit.where, how, hit.place >= Place.SET_OFF) for hit in hits)
+            elif any(hit.enough for hit in hits) and not (cue.told and controls.use_otherwise(cue)):
+                yield from (
+                    Leak(hit.where, "is given in its prompt, and not in other items' prompts")
+                    for hit in hits
+                    if hit.enough and not controls.chance(cue, hit.label)
+                )
+
+    def _follows_the_label(self, cue: _Cue, hits: Sequence[_Hit], controls: "_Controls") -> bool:
+        items = len(self._labels)
+        if len(hits) < max(_LEAST_ITEMS, _LEAST_SHARE * items) or len({hit.label for hit in hits}) < 2:
+            return False
+        labels = self._labels[:: math.ceil(items / _SAMPLED_LABELS)]
+        expected = items * sum(controls.chance(cue, label) for label in labels) / len(labels)
+        # A small sample can miss the coincidences that examples bring.
+        margin = _LEAST_ITEMS + 2 if controls.use_otherwise(cue) else 0
+        return len(hits) >= max(3 * expected + 4 * math.sqrt(expected), margin + 3 * expected)
+
+
+def _is_enough(prompt: Prompt, cue: _Cue, offset: int, label: str) -> bool:
+    if not cue.told:
+        return prompt.secret and len(label) >= _DISTINCTIVE
+    if is_plain(cue.words):
+        return True
+    # "The answer is 7" may close a worked example, unless it stands apart or after the question.
+    line = prompt.text.rfind("\n", 0, offset) + 1
+    apart = offset - len(cue.words) - line <= len("the ") or "\n\n" not in prompt.text[offset:]
+    return apart and re.search("answer|solution|label|reference|error.step", cue.words) is not None
+
+
+class _Controls:
+    """What the prompts of other items say."""
+
+    def __init__(self, sample: Sequence[Prompt]) -> None:
+        self._sample = sample
+        self._cues: dict[str, list[set[_Cue]]] = {}
+
+    def chance(self, cue: _Cue, label: str) -> float:
+        """How often `label` follows `cue` where it is not the label."""
+        if label not in self._cues:
+            self._cues[label] = [
+                _cues(label, other.text) for other in self._sample if label not in other.labels
+            ]
+        others = self._cues[label]
+        if not others:  # every item has this label, so only the wording can tell
+            return float(not (cue.told and is_plain(cue.words)))
+        return sum(cue in cues for cues in others) / len(others)
+
+    def use_otherwise(self, cue: _Cue) -> bool:
+        """Whether the cue also brings in values that are not the item's label, as examples do."""
+        asked = cue.words.strip()  # a few-shot prompt ends with the cue of its examples
+        if asked and not cue.last and any(other.text.endswith(asked) for other in self._sample):
+            return True
+        value = re.compile(re.escape(cue.words) + r"(?=-?\w" + (r"[^\n]{0,40}\Z)" if cue.last else ")"))
+        return any(
+            not other.text.startswith(other.labels, match.end())
+            for other in self._sample
+            for match in value.finditer(other.text)
+        )
+
+
+def _cues(label: str, text: str) -> set[_Cue]:
+    offsets = [match.start() for match in _pattern(label).finditer(text)] if label in text else []
+    return {_cue(text, at, at + len(label), told) for at in offsets for told in (False, True)}

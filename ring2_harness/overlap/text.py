@@ -1,0 +1,51 @@
+"""What it means for two texts to overlap. The index only saves work: these functions decide."""
+
+import unicodedata
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, TypeVar
+
+_Word = TypeVar("_Word", str, bytes)
+Kind = Literal["exact", "near", "contained"]
+# A shorter text turns up inside other texts by chance.
+LEAST_CONTAINED_WORDS = 8
+
+
+class Overlap(NamedTuple):
+    kind: Kind
+    similarity: float
+
+
+def normalise(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def shingles(words: Sequence[_Word]) -> set[tuple[_Word, ...]]:
+    """Each run of three words. A shorter text is one shingle."""
+    return set(zip(words, words[1:], words[2:], strict=False)) or {tuple(words)}
+
+
+def compare(test: str, train: str) -> Overlap | None:
+    """The closest way in which two normalised texts overlap."""
+    if test == train:
+        return Overlap("exact", 1.0) if test else None
+    words = test.split()
+    ours, theirs = shingles(words), shingles(train.split())
+    shared = len(ours & theirs)
+    either = len(ours) + len(theirs) - shared
+    if 5 * shared >= 4 * either:
+        return Overlap("near", shared / either)
+    if len(words) >= LEAST_CONTAINED_WORDS and _stands_in(test, train):
+        return Overlap("contained", shared / either)
+    return None
+
+
+def _stands_in(part: str, whole: str) -> bool:
+    """Quotes or a full stop may touch it, but 12 does not stand in 123."""
+    whole = f" {whole} "
+    start = whole.find(part)
+    while start >= 0:
+        end = start + len(part)
+        if not (whole[start - 1 : start + 1].isalnum() or whole[end - 1 : end + 1].isalnum()):
+            return True
+        start = whole.find(part, start + 1)
+    return False
