@@ -3,9 +3,17 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from ring2_harness.checks import added_schemas, claims, manifest, negative_cases, thresholds, waivers
+from ring2_harness.checks import (
+    added_schemas,
+    claim_table,
+    claims,
+    manifest,
+    negative_cases,
+    thresholds,
+    waivers,
+)
 from ring2_harness.checks.scan import Scanner
 from ring2_harness.claim_text import typed_claim
 from ring2_harness.evidence import Evidence
@@ -13,6 +21,7 @@ from ring2_harness.findings import CannotStart, Finding, Unreadable
 from ring2_harness.formats import Format
 from ring2_harness.model import Claim, Run
 from ring2_harness.policy import Policy
+from ring2_harness.receipt import tables
 from ring2_harness.receipt.report import Report
 
 
@@ -46,7 +55,10 @@ def audit(job: Job) -> Report:
         [*run.findings, *negative_cases.findings(results)], excuses, contents
     )
     job.progress("Writing the receipt")
-    return Report(job.format_name, job.evidence, job.policy, run, scanner, contents, judged, waived, results)
+    report = Report(
+        job.format_name, job.evidence, job.policy, run, scanner, contents, judged, waived, results
+    )
+    return replace(report, members=tables.of_audit(job.evidence, job.policy, judged))
 
 
 def conclude(command: str, evidence: Evidence, policy: Policy, run: Run) -> Report:
@@ -84,6 +96,7 @@ def _examine(
         try:
             run = replay(job.format, evidence, policy)
             typed = [c for name, text in policy.table("claims").items() if (c := typed_claim(name, text))]
+            typed += claim_table.claims(evidence, policy, run)
             judged = claims.judge([*job.typed, *typed, *run.claims], run, policy.convention)
             run.findings += [*evidence.findings, *policy.findings, *scan.result()]
         except BaseException:

@@ -7,6 +7,7 @@ from typing import Any
 
 from ring2_harness import pipeline, shipped
 from ring2_harness import policy as policies
+from ring2_harness.api import whole_table
 from ring2_harness.api.opening import StrPath, check_out_folder, open_run, tuned_interpreter
 from ring2_harness.api.output import Sign, signing_key, write_outputs
 from ring2_harness.checks import negative_cases as cases
@@ -16,6 +17,7 @@ from ring2_harness.findings import CannotStart
 from ring2_harness.model import Claim
 from ring2_harness.receipt import Receipt
 from ring2_harness.receipt.build import build
+from ring2_harness.receipt.report import Report
 
 
 def audit(
@@ -23,6 +25,8 @@ def audit(
     *,
     labels: StrPath | None = None,
     claims: Mapping[str, str] | Iterable[tuple[str, str]] = (),
+    claims_file: StrPath | None = None,
+    row: str | None = None,
     fields: Mapping[str, str] | None = None,
     policy: StrPath | None = None,
     manifest: StrPath | None = None,
@@ -36,6 +40,7 @@ def audit(
     """Audit the run at `path` and return its receipt, whose `status` is "PASS" or "blocked".
 
     Give each claim as it was printed, such as "0.360" or "64.5%": its digits set the tolerance.
+    `claims_file` holds a printed table of claims, and `row` names the row that is about this run.
     `negative_cases` is a folder of cases, True for those that the format requires, or False for none.
     `out` is a folder for the receipt and reports. `sign` is a private key: a PEM file, or "env://NAME".
     Raises CannotStart where the command would exit with 2.
@@ -44,11 +49,16 @@ def audit(
     key = signing_key(sign, out)
     typed = [_claim(name, text) for name, text in (claims.items() if isinstance(claims, Mapping) else claims)]
     rules = policies.load(None if policy is None else Path(policy))
-    given = {"labels": [labels], "manifest": [manifest], "prompts": [prompts]}
+    rules = whole_table.with_options(rules, claims_file, row, typed)
+    given = {"manifest": [manifest], "prompts": [prompts], "claims": [claims_file]}
+
+    def audit_one(path: Path, rules: policies.Policy, own_labels: Path | None) -> Report:
+        job = open_run(path, rules, {"labels": [own_labels or labels], **given}, fields, format)
+        return pipeline.audit(replace(_with_cases(job, negative_cases), typed=typed, progress=progress))
+
     with tuned_interpreter():
-        job = _with_cases(open_run(Path(path), rules, given, fields, format), negative_cases)
-        receipt = build(pipeline.audit(replace(job, typed=typed, progress=progress)))
-        del job  # or the collector would search all of its records on waking
+        # No name holds the report, or the collector would search all of its records on waking.
+        receipt = build(whole_table.report(Path(path), rules, audit_one))
     write_outputs(receipt, out, key)
     return receipt
 

@@ -60,6 +60,10 @@ auditing = options(
         callback=pairs,
         help="A published number, as printed.",
     ),
+    click.option(
+        "--claims", "claims_file", metavar="FILE", help="A printed table: Markdown, LaTeX, CSV and more."
+    ),
+    click.option("--row", metavar="NAME", help="The row of that table that is about this run."),
     click.option("--manifest", metavar="FILE", help="A SHA256SUMS file that the run must match."),
     click.option("--prompts", metavar="DIR", help="The prompt templates that the run used."),
     click.option(

@@ -14,6 +14,7 @@ from rich.text import Text
 
 from ring2_harness.receipt import Receipt
 from ring2_harness.reports import words
+from ring2_harness.reports.table import marked
 
 _STYLES = {"match": "green", "mismatch": "bold red", "unverifiable": "bold yellow"}
 _MOST_CLAIMS = 14  # matching ones; every other claim is shown
@@ -26,10 +27,17 @@ def show_receipt(receipt: Receipt) -> None:
     sizes = (
         f"{words.count(len(receipt['items']['id']), 'item')} in {words.count(len(receipt['inputs']), 'file')}"
     )
+    if receipt["command"] == "plausible":
+        sizes = f"{words.count(len(receipt.get('tables', ())), 'table')}"
     verdict = (receipt["status"], "bold green" if passed else "bold red")
     console.print(Text.assemble(verdict, f"  {receipt['format']}: {sizes}"))
     _notes(console, receipt)
-    _claims(console, receipt["claims"])
+    for header, rows, notes in marked(receipt):
+        print_table(console, header, ([Text(*cell) for cell in row] for row in rows))
+        console.print(Text("\n".join(notes), "dim"))
+    # The marked table has shown the claims that match; the rest are listed with their full names.
+    in_table = {(table["file"], "match") for table in receipt.get("tables", ())}
+    _claims(console, [c for c in receipt["claims"] if (c["file"], c["verdict"]) not in in_table])
     claimed = {claim["name"] for claim in receipt["claims"]}
     _pairs(console, "Figures", {n: receipt["metrics"][n] for n in receipt["headline"] if n not in claimed})
     _pairs(console, "Outcomes", receipt["outcomes"])

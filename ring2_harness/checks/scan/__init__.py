@@ -58,6 +58,10 @@ class Scanner:
             found += self._seen.get(source, ())
         return found
 
+    def learn(self, other: "Scanner") -> None:
+        """Withhold the secrets that another scanner has found, too."""
+        self._secrets |= other._secrets
+
     def unsafe(self, texts: Sequence[str]) -> set[str]:
         """Those of `texts` that no output may show."""
         unsafe = {texts[index] for index, _ in self._hits_by_text(texts)}
