@@ -1,0 +1,1 @@
+"""Reply grammars and review plans, as pure functions that replay and recording share."""
