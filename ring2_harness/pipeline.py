@@ -9,6 +9,7 @@ from ring2_harness.checks import (
     added_schemas,
     claim_table,
     claims,
+    leakage,
     manifest,
     negative_cases,
     thresholds,
@@ -19,7 +20,7 @@ from ring2_harness.claim_text import typed_claim
 from ring2_harness.evidence import Evidence
 from ring2_harness.findings import CannotStart, Finding, Unreadable
 from ring2_harness.formats import Format
-from ring2_harness.model import Claim, Run
+from ring2_harness.model import Claim, Run, Shown
 from ring2_harness.policy import Policy
 from ring2_harness.receipt import tables
 from ring2_harness.receipt.report import Report
@@ -70,9 +71,11 @@ def conclude(command: str, evidence: Evidence, policy: Policy, run: Run) -> Repo
     return Report(command, evidence, policy, run, scanner, contents, waived=waived, command=command)
 
 
-def replay(layout: Format, evidence: Evidence, policy: Policy) -> Run:
+def replay(
+    layout: Format, evidence: Evidence, policy: Policy, show: Callable[[Shown], None] | None = None
+) -> Run:
     """What the format makes of the records. Whatever stops it becomes a finding."""
-    run = Run()
+    run = Run(show=show)
     try:
         layout.read(evidence, policy, run)
     except Unreadable as error:
@@ -94,9 +97,11 @@ def _examine(
     with ThreadPoolExecutor(1) as other_core:
         scan = other_core.submit(scanner.findings, evidence)
         try:
-            run = replay(job.format, evidence, policy)
+            watch = leakage.Watch(evidence)
+            run = replay(job.format, evidence, policy, watch.see)
             typed = [c for name, text in policy.table("claims").items() if (c := typed_claim(name, text))]
             typed += claim_table.claims(evidence, policy, run)
+            watch.judge(run, policy, [claim.name for claim in (*job.typed, *typed)])
             judged = claims.judge([*job.typed, *typed, *run.claims], run, policy.convention)
             run.findings += [*evidence.findings, *policy.findings, *scan.result()]
         except BaseException:

@@ -1,6 +1,6 @@
 """Auditing a run."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 from ring2_harness import pipeline, shipped
 from ring2_harness import policy as policies
 from ring2_harness.api import whole_table
-from ring2_harness.api.opening import StrPath, check_out_folder, open_run, tuned_interpreter
+from ring2_harness.api.opening import StrPath, check_out_folder, open_run, several, tuned_interpreter
 from ring2_harness.api.output import Sign, signing_key, write_outputs
 from ring2_harness.checks import negative_cases as cases
 from ring2_harness.claim_text import typed_claim
@@ -31,6 +31,8 @@ def audit(
     policy: StrPath | None = None,
     manifest: StrPath | None = None,
     prompts: StrPath | None = None,
+    train: StrPath | Iterable[StrPath] = (),
+    train_field: str | Iterable[str] = (),
     negative_cases: StrPath | bool = True,
     format: str | None = None,
     out: StrPath | None = None,
@@ -41,6 +43,7 @@ def audit(
 
     Give each claim as it was printed, such as "0.360" or "64.5%": its digits set the tolerance.
     `claims_file` holds a printed table of claims, and `row` names the row that is about this run.
+    `train` is training data to look for the items in, and `train_field` its column of text (default: all).
     `negative_cases` is a folder of cases, True for those that the format requires, or False for none.
     `out` is a folder for the receipt and reports. `sign` is a private key: a PEM file, or "env://NAME".
     Raises CannotStart where the command would exit with 2.
@@ -50,7 +53,13 @@ def audit(
     typed = [_claim(name, text) for name, text in (claims.items() if isinstance(claims, Mapping) else claims)]
     rules = policies.load(None if policy is None else Path(policy))
     rules = whole_table.with_options(rules, claims_file, row, typed)
-    given = {"manifest": [manifest], "prompts": [prompts], "claims": [claims_file]}
+    rules = rules.updated({"train_fields": several(train_field)})
+    given: dict[str, Sequence[StrPath | None]] = {
+        "manifest": [manifest],
+        "prompts": [prompts],
+        "claims": [claims_file],
+        "train": several(train),
+    }
 
     def audit_one(path: Path, rules: policies.Policy, own_labels: Path | None) -> Report:
         job = open_run(path, rules, {"labels": [own_labels or labels], **given}, fields, format)

@@ -1,13 +1,12 @@
 """Overlap between data sets, with no run."""
 
-import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from ring2_harness import pipeline
 from ring2_harness import policy as policies
-from ring2_harness.api.opening import StrPath, tuned_interpreter
+from ring2_harness.api.opening import StrPath, several, tuned_interpreter
 from ring2_harness.api.output import Sign, signing_key, write_outputs
 from ring2_harness.checks.leakage import datasets
 from ring2_harness.checks.leakage.datasets import Columns
@@ -42,13 +41,13 @@ def leakage(
     Its `metrics` count test items: `exact`, and `near`, which includes exact. Its `pairs` give their ids.
     With no `train`, the file's `split` column divides it. Raises CannotStart where the command exits with 2.
     """
-    columns = Columns(_several(field), id, group, split)
+    columns = Columns(several(field), id, group, split)
     if not columns.texts:
         raise CannotStart("Name the column that holds the text.")
     key = signing_key(sign, out)
     rules = policies.load(None if policy is None else Path(policy))
     source = open_file(Path(test), rules.limits)
-    paths = [Path(train)] if isinstance(train, str | os.PathLike) else list(map(Path, train))
+    paths = [Path(path) for path in several(train)]
     others = [path for path in paths if not (path.exists() and path.samefile(test))]
     evidence = Evidence(given={"test": [source]}, limits=rules.limits)
     for path in others:
@@ -68,7 +67,7 @@ def leakage(
         sides: list[tuple[Sequence[Source], Columns, Callable[[str], bool] | None]] = [
             (
                 evidence.given.get("train", ()),
-                replace(columns, texts=_several(train_field) or columns.texts),
+                replace(columns, texts=several(train_field) or columns.texts),
                 None,
             )
         ]
@@ -84,10 +83,6 @@ def leakage(
         receipt = build(pipeline.conclude("leakage", evidence, rules, run))
     write_outputs(receipt, out, key)
     return receipt
-
-
-def _several(names: str | Sequence[str]) -> Sequence[str]:
-    return [names] if isinstance(names, str) else names
 
 
 def _test_items(

@@ -3,10 +3,11 @@
 import gc
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar, cast
 
 from ring2_harness import formats
 from ring2_harness import policy as policies
@@ -18,6 +19,12 @@ from ring2_harness.pipeline import Job
 from ring2_harness.policy import Policy
 
 StrPath = str | os.PathLike[str]
+_One = TypeVar("_One", bound=StrPath)
+
+
+def several(given: _One | Iterable[_One]) -> list[_One]:
+    """An option that takes one name or path, or several."""
+    return cast("list[_One]", [given] if isinstance(given, str | os.PathLike) else list(given))
 
 
 def open_run(

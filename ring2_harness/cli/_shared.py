@@ -66,6 +66,10 @@ auditing = options(
     click.option("--row", metavar="NAME", help="The row of that table that is about this run."),
     click.option("--manifest", metavar="FILE", help="A SHA256SUMS file that the run must match."),
     click.option("--prompts", metavar="DIR", help="The prompt templates that the run used."),
+    click.option("--train", metavar="FILE", multiple=True, help="Training data to look for the items in."),
+    click.option(
+        "--train-field", metavar="NAME", multiple=True, help="Its column of text. Default: each one."
+    ),
     click.option(
         "--negative-cases",
         metavar="DIR",

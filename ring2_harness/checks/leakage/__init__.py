@@ -31,7 +31,7 @@ class Watch:
         if self._labels.prompts:
             run.checked.add("labels_in_prompts")
             run.findings += self._label_findings()
-        run.traits |= {"train", f"train_{tables.kind(self._train[0])}"} if self._train else set()
+        run.traits |= {f"train_{tables.kind(source)}" for source in (self._train or [])[:1]}
         splits = {shown.split.casefold() in TRAINING_SPLITS for shown in self._texts.values()}
         if self._train is not None and not run.items.ids:
             run.not_checked["split_overlap"] = "The records could not be read."

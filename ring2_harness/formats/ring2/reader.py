@@ -37,7 +37,8 @@ def read(evidence: Evidence, policy: Policy, run: Run) -> None:
     score(problems, policy.convention, run)
     run.findings += [*_declared_counts(documents), *_coverage(documents[RULES], problems, run)]
     run.findings += copied_labels.check(documents[RANKINGS], problems)
-    run.checked |= {"records", "coverage"}
+    run.findings += _own_premises(problems)
+    run.checked |= {"records", "coverage", "own_premise"}
 
     artifacts = _load(evidence, summary.artifacts(evidence, documents), run)
     summary.check(documents, artifacts, problems, run)
@@ -71,6 +72,19 @@ def _claims(figures: Mapping[str, Any], file: str, at: Pointer) -> list[Claim]:
         Claim(name, value, _TOLERANCE, file=file, pointer=(*at, name), code=code)
         for name, value in figures.items()
     ]
+
+
+def _own_premises(problems: Problems) -> Iterator[Finding]:
+    for problem, label, ranked in zip(problems.ids, problems.labels, problems.ranked, strict=True):
+        if problem in ranked or label.get("theorem_name") in ranked:
+            yield Finding(
+                "RING2_OWN_PREMISE",
+                "Its ranking holds the theorem itself.",
+                RANKINGS,
+                None,
+                ("rankings",),
+                problem,
+            )
 
 
 def _declared_counts(documents: Documents) -> Iterator[Finding]:
