@@ -46,7 +46,15 @@ def write_outputs(receipt: Receipt, out: StrPath | None, key: "PrivateKey | None
 
 
 def _reports(receipt: Receipt, data: bytes) -> dict[str, bytes]:
-    return {}
+    from ring2_harness.reports import html, junit, markdown, sarif
+
+    pages = (
+        markdown.render(receipt),
+        junit.render(receipt),
+        sarif.render(receipt),
+        html.render(receipt, data),
+    )
+    return dict(zip(REPORT_NAMES, pages, strict=True))
 
 
 def _remove_earlier(folder: Path) -> None:

@@ -1,7 +1,21 @@
-"""How every report words a number or a place."""
+"""How every report words a number, a place or a verdict."""
 
+from collections import Counter
 from collections.abc import Mapping
-from typing import Any
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from ring2_harness.receipt import Receipt
+
+
+class Group(NamedTuple):
+    """The findings of one code. A receipt lists only the first few of `total`."""
+
+    code: str
+    severity: str
+    fix: str
+    total: int
+    findings: list[Mapping[str, Any]]
 
 
 def figure(value: float | None) -> str:
@@ -25,3 +39,59 @@ def place(finding: Mapping[str, Any]) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def printable(text: str) -> str:
+    """For text from a receipt that we did not write, which may hold a terminal's control codes."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def ties(claim: Mapping[str, Any]) -> str:
+    low, high = claim["tie_range"] or (0, 0)
+    return f"ties allow {figure(low)} to {figure(high)}" if low != high else ""
+
+
+def said(finding: Mapping[str, Any]) -> str:
+    return ": ".join(filter(None, [place(finding), finding["message"]]))
+
+
+def scope(receipt: Receipt) -> str:
+    files = count(len(receipt["inputs"]), "file")
+    return f"{count(len(ids), 'item')} in {files}" if (ids := receipt["items"]["id"]) else files
+
+
+def tally(receipt: Receipt) -> str:
+    """The audit in one sentence."""
+    parts = []
+    if claims := distinct_claims(receipt):
+        matching = sum(claim["verdict"] == "match" for claim in claims)
+        parts.append(f"{matching:,} of {count(len(claims), 'claim')} matched")
+    totals = Counter[str]()
+    for group in groups(receipt):
+        totals[group.severity] += group.total
+    parts += [count(totals[kind], kind) if totals[kind] else f"no {kind}s" for kind in ("error", "warning")]
+    return ", ".join([*parts, *allowances(receipt)]).capitalize() + "."
+
+
+def allowances(receipt: Receipt) -> list[str]:
+    """What the auditor's policy let through."""
+    allowed = {
+        "accepted rewrite": len(receipt["rewrites"]),
+        "waived finding": sum(waiver["findings"] for waiver in receipt["waivers"]),
+        "excluded item": len(receipt["excluded"]),
+    }
+    return [count(number, noun) for noun, number in allowed.items() if number]
+
+
+def distinct_claims(receipt: Receipt) -> list[Mapping[str, Any]]:
+    """Those that do not match first. Several files may publish the same figure, which is listed once."""
+    distinct = {(c["name"], c["claimed"], c["verdict"]): c for c in receipt["claims"]}
+    return sorted(distinct.values(), key=lambda claim: claim["verdict"] == "match")
+
+
+def groups(receipt: Receipt) -> list[Group]:
+    by_code = ((code, list(same)) for code, same in groupby(receipt["findings"], lambda f: f["code"]))
+    return [
+        Group(code, same[0]["severity"], same[0]["fix"], receipt["finding_counts"][code], same)
+        for code, same in by_code
+    ]

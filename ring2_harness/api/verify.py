@@ -1,0 +1,184 @@
+"""Verifying a receipt: who signed it, what it says, and whether the run still gives it."""
+
+import hashlib
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from ring2_harness import formats, shipped
+from ring2_harness import policy as policies
+from ring2_harness.api import receipts
+from ring2_harness.api.keygen import open_public_key
+from ring2_harness.api.opening import StrPath
+from ring2_harness.api.output import REPORT_NAMES
+from ring2_harness.evidence import gather
+from ring2_harness.findings import CannotStart
+from ring2_harness.receipt import Receipt, bundle, keys, loading, replaying, text
+from ring2_harness.receipt.loading import BUNDLE_NAME, BUNDLE_SUFFIX, Rejected
+
+Result = dict[str, Any]
+
+
+def verify(
+    receipt: StrPath,
+    *,
+    key: StrPath | None = None,
+    run: StrPath | None = None,
+    policy_digest: str | None = None,
+    **options: Any,
+) -> Result:
+    """Check a receipt, its bundle or its folder. The result's `status` is "PASS" or "blocked".
+
+    `key` is the signer's public key; without it `authentic` is never True. `run` is replayed with
+    `options`, which are those of `audit`. `policy_digest` is the SHA-256 of the policy that the audit
+    must have used, or "none". Raises CannotStart where the command would exit with 2.
+    """
+    options = {name: value for name, value in options.items() if value is not True and value not in _UNSET}
+    if key is None and run is None:
+        raise CannotStart("Give --key to check the signature, --run to replay the audit, or both.")
+    if run is None and options.keys() - {"policy"}:
+        raise CannotStart("The audit's own options are for a replay. Give --run too.")
+    public = None if key is None else open_public_key(key)
+    required = _required_policies(policy_digest, options.get("policy"))
+    result: Result = {
+        "status": "blocked",
+        "authentic": False,
+        "key": public and keys.fingerprint(public),
+        "replayed": False,
+        "checks": [],
+        "cause": None,
+        "differences": [],
+        "receipt": None,
+    }
+    # 1. The signature. Nothing in a receipt that fails here is shown or used.
+    try:
+        found, signed = _open(receipts.locate(receipt), public)
+    except Rejected as error:
+        _note(result, "signature" if public else "receipt", False, str(error))
+        return result
+    result["receipt"] = {member: found[member] for member in _SUMMARY}
+    result["authentic"] = public is not None
+    if public:
+        _note(result, "signature", True, f"Signed by the key {result['key']}.")
+    else:
+        why = "No --key was given" if signed else "The receipt is unsigned"
+        _note(result, "signature", None, f"{why}, so nothing shows who wrote it.")
+    # 2. The verdict: a good signature on a blocked audit is no pass.
+    errors = dict.fromkeys(f["code"] for f in found["findings"] if f["severity"] == "error")
+    passed = found["status"] == "PASS"
+    outcome = "passed" if passed else f"was blocked: {', '.join(errors)}"
+    _note(result, "verdict", passed, f"The audit ({found['format']}) {outcome}.")
+    # 3. The rules that it was judged by.
+    _check_policy(result, found, required)
+    # 4. The evidence.
+    if run is None:
+        _note(result, "replay", None, "No --run was given, so nothing ties the receipt to your files.")
+    else:
+        _replay(result, found, Path(run), options)
+    if all(check["status"] != "failed" for check in result["checks"]):
+        result["status"] = "PASS"
+    return result
+
+
+_UNSET: tuple[Any, ...] = (None, (), [], {})
+_SUMMARY = ("tool", "command", "status", "format", "notes", "policy", "headline", "metrics", "waivers")
+
+
+def _note(result: Result, name: str, passed: bool | None, message: str) -> None:
+    status = {True: "passed", False: "failed", None: "not_run"}[passed]
+    result["checks"].append({"name": name, "status": status, "message": message})
+
+
+def _open(path: Path, key: keys.PublicKey | None) -> tuple[Receipt, bool]:
+    """The receipt, and whether it comes with a signature."""
+    data = receipts.read(path)
+    document = loading.parse(data)
+    if loading.is_bundle(document):
+        statement = bundle.opened(document, key)
+        beside = path.with_name(path.name.removesuffix(BUNDLE_SUFFIX) + ".json")
+        if beside.exists():
+            _check_copy(statement, beside.name, receipts.read(beside))
+    else:
+        named = (path.with_name(path.stem + BUNDLE_SUFFIX), path.with_name(BUNDLE_NAME))
+        signature = next(filter(Path.exists, named), None)
+        if key is None:
+            return loading.checked(document), signature is not None
+        if signature is None:
+            raise Rejected(f"The receipt has no signature: there is no {named[0].name} beside it.")
+        statement = bundle.opened(loading.parse(receipts.read(signature)), key)
+        _check_copy(statement, path.name, data)
+    if key is not None and path.name in (BUNDLE_NAME, text.NAME):
+        # People read the reports, not the bundle.
+        for report in filter(Path.exists, map(path.with_name, REPORT_NAMES)):
+            if hashlib.sha256(receipts.read(report)).hexdigest() != statement.subjects.get(report.name):
+                raise Rejected(f"The {report.name} beside the receipt is not the one that was signed.")
+    return statement.receipt, True
+
+
+def _check_copy(statement: bundle.Statement, name: str, data: bytes) -> None:
+    if loading.parse(data) != statement.receipt:
+        raise Rejected(f"{name} is not the receipt that was signed.")
+    if hashlib.sha256(data).hexdigest() != statement.subjects.get(text.NAME):
+        raise Rejected(f"{name} was saved again after it was signed: its line endings or layout changed.")
+
+
+def _required_policies(digest: str | None, policy: StrPath | None) -> list[str | None]:
+    required = [] if policy is None else [policies.load(Path(policy)).auditor_sha256]
+    if digest is None:
+        return required
+    digest = digest.strip().lower().removeprefix("sha256:")
+    if not re.fullmatch("none|[0-9a-f]{64}", digest):
+        raise CannotStart("--policy-digest takes the 64 hex digits of a SHA-256, or `none`.")
+    return [*required, None if digest == "none" else digest]
+
+
+def _check_policy(result: Result, receipt: Receipt, required: list[str | None]) -> None:
+    def named(digest: str | None) -> str:
+        return f"the policy {digest}" if digest else "the default rules"
+
+    used = receipt["policy"]["auditor"]
+    said = f"The audit used {named(used)}"
+    if other := [digest for digest in required if digest != used]:
+        _note(result, "policy", False, f"{said}, not {named(other[0])}.")
+    elif required:
+        _note(result, "policy", True, f"{said}, as required.")
+    else:
+        _note(result, "policy", None, f"{said}. No policy was required.")
+
+
+def _replay(result: Result, receipt: Receipt, run: Path, options: dict[str, Any]) -> None:
+    from ring2_harness.api.audit import audit
+
+    if receipt["command"] != "audit":
+        raise CannotStart(
+            f"--run replays an audit. Run `ring2 {receipt['command']}` again to check this one."
+        )
+    options = dict(_recorded_options(receipt, run, options)) | options
+    # Through its bytes, so that both sides have JSON's own types.
+    replayed = json.loads(text.to_bytes(audit(run, **options)))
+    found = replaying.differences(receipt, replayed)
+    result["replayed"] = not found
+    result["differences"] = [difference._asdict() for difference in found]
+    if found:
+        result["cause"], message = replaying.cause(found, receipt, replayed)
+    else:
+        message = "The run has the same digests, and auditing it again gives the same result."
+        if receipt["tool"] != replayed["tool"]:
+            message += f" The receipt is from version {receipt['tool']['version']} of the tool."
+    _note(result, "replay", not found, message)
+
+
+def _recorded_options(receipt: Receipt, run: Path, given: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """What the receipt itself says of its audit's options, so that they need not be typed again."""
+    if receipt["format"] in formats.names():
+        yield "format", receipt["format"]
+    yield "fields", receipt["policy"]["fields"]
+    rules = policies.load(Path(given["policy"]) if "policy" in given else None)
+    rules = policies.with_run_policy(rules, gather(run, rules.limits, allow_links=rules.allow_links))
+    claims = replaying.typed_claims(receipt)
+    # The policy's claims come last, and the replay will add them again.
+    yield "claims", claims[: max(len(claims) - len(rules.table("claims")), 0)]
+    origins = {case["origin"] for case in receipt["negative_cases"]}
+    yield "negative_cases", shipped.NEGATIVE_CASES if "given" in origins else bool(origins)

@@ -1,0 +1,133 @@
+"""95% intervals for a mean over items, and for the paired difference of two such means.
+
+Items of one cluster, such as the samples of one problem, are not independent, so the cluster is
+the unit. Only `random.random` and `math.fsum` decide a draw or a sum: Python keeps the stream of the
+first fixed, and the second is exactly rounded, so every machine gets the same interval.
+"""
+
+import math
+import random
+from collections.abc import Callable, Hashable, Sequence
+from functools import lru_cache
+from operator import itemgetter, mul, sub
+from typing import NamedTuple
+
+FEWEST_CLUSTERS = 5
+MOST_RESAMPLED = 150  # past this many clusters the bootstrap is close to its normal limit
+RESAMPLES = 1000
+_SEED = 2
+_Z = 1.959964
+
+
+class Scores(NamedTuple):
+    """One value for each item (None: takes no part), and its weight in the mean."""
+
+    values: Sequence[float | None]
+    weights: Sequence[float] | None = None
+
+
+class Interval(NamedTuple):
+    estimate: float
+    low: float | None  # None with too few clusters
+    high: float | None
+    clusters: int
+
+
+class _Mean(NamedTuple):
+    value: float
+    pulls: list[float]  # how far each item moves the mean; they add up to zero
+    present: Sequence[float]
+
+
+def of_mean(scores: Scores, clusters: Sequence[Hashable] | None = None) -> Interval | None:
+    """None if there is no mean: no item takes part, or the sums overflow."""
+    mean = _mean(scores)
+    if mean is None:
+        return None
+    pulls = _by_cluster(mean.pulls, clusters, [scores] if len(mean.present) < len(mean.pulls) else [])
+    count = len(pulls)
+    if count < FEWEST_CLUSTERS:
+        return Interval(mean.value, None, None, count)
+    least, most = min(mean.present), max(mean.present)
+    if least == most and least in (0, 1):
+        # All wrong or all right shows no spread, but is not certainty: the exact binomial bound.
+        bound = 0.025 ** (1 / count)
+        return Interval(1.0, bound, 1.0, count) if most else Interval(0.0, 0.0, 1 - bound, count)
+    below, above = _reach(pulls)
+    return Interval(mean.value, max(mean.value + below, least), min(mean.value + above, most), count)
+
+
+def of_difference(old: Scores, new: Scores, clusters: Sequence[Hashable] | None = None) -> Interval | None:
+    """For the new mean less the old, where both list the same items in the same order."""
+    before, after = _mean(old), _mean(new)
+    if before is None or after is None:
+        return None
+    change = after.value - before.value
+    pulls = _by_cluster(list(map(sub, after.pulls, before.pulls)), clusters, [old, new])
+    if len(pulls) < FEWEST_CLUSTERS:
+        return Interval(change, None, None, len(pulls))
+    below, above = _reach(pulls)
+    return Interval(change, change + below, change + above, len(pulls))
+
+
+def mean(scores: Scores) -> float | None:
+    found = _mean(scores)
+    return None if found is None else found.value
+
+
+def _mean(scores: Scores) -> _Mean | None:
+    present = values = [value for value in scores.values if value is not None]
+    weights = scores.weights
+    if len(present) < len(scores.values):
+        values = [value or 0.0 for value in scores.values]
+        given = weights or [1.0] * len(values)
+        weights = [0.0 if v is None else weight for v, weight in zip(scores.values, given, strict=True)]
+    try:
+        if weights is None:
+            total: float = len(values)
+            middle = math.fsum(values) / total
+            pulls = [(value - middle) / total for value in values]
+        else:
+            total = math.fsum(weights)
+            middle = math.fsum(map(mul, values, weights)) / total
+            pulls = [(value - middle) * weight / total for value, weight in zip(values, weights, strict=True)]
+    except (ArithmeticError, ValueError):
+        return None
+    return _Mean(middle, pulls, present) if math.hypot(*pulls) < 1e150 else None
+
+
+def _by_cluster(pulls: list[float], clusters: Sequence[Hashable] | None, sides: list[Scores]) -> list[float]:
+    """Each cluster's pull, leaving out the items that take part on none of the `sides`."""
+    absent = [{row for row, value in enumerate(side.values) if value is None} for side in sides]
+    left_out = set.intersection(*absent) if absent else set()
+    if clusters is None and not left_out:
+        return pulls
+    totals: dict[Hashable, float] = {}
+    for row, (cluster, pull) in enumerate(zip(clusters or range(len(pulls)), pulls, strict=True)):
+        if row not in left_out:
+            totals[cluster] = totals.get(cluster, 0.0) + pull
+    return list(totals.values())
+
+
+def _reach(pulls: list[float]) -> tuple[float, float]:
+    """How far the interval reaches below and above the estimate."""
+    count = len(pulls)
+    # A sample spreads less than its population, and its spread is itself uncertain. Student's t (by
+    # its series in 1/n) and n/(n-1) allow for both; a plain percentile interval is too narrow.
+    free = count - 1
+    t = _Z + (_Z**3 + _Z) / (4 * free) + (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / (96 * free**2)
+    width = t * math.sqrt(count / free)
+    if count > MOST_RESAMPLED:
+        half = width * math.sqrt(math.fsum(map(mul, pulls, pulls)))
+        return -half, half
+    ordered = sorted(pulls)  # so that the order of the records changes nothing
+    shifts = sorted(math.fsum(draw(ordered)) for draw in _draws(count))
+    tail = int(RESAMPLES * math.erfc(width / math.sqrt(2)) / 2)
+    return min(shifts[tail], 0.0), max(shifts[-1 - tail], 0.0)
+
+
+@lru_cache(maxsize=4)
+def _draws(count: int) -> list[Callable[[list[float]], Sequence[float]]]:
+    """The bootstrap's resamples. Drawing them costs more than summing, so figures share them."""
+    uniform = random.Random(_SEED).random
+    return [itemgetter(*[int(uniform() * count) for _ in range(count)]) for _ in range(RESAMPLES)]

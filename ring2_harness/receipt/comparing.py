@@ -1,0 +1,143 @@
+"""What changed between the receipts of two runs, and whether their figures can be compared at all."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+from ring2_harness.metrics import intervals
+from ring2_harness.metrics.intervals import Scores
+from ring2_harness.receipt import Receipt
+from ring2_harness.receipt.scores import is_figure, scores
+
+_LOWER_IS_BETTER = re.compile(
+    r"(?<![a-z])(perplexity|ppl|loss|errors?|bits_per_byte|bpb|[wct]er|r?mse|mae|brier|ece|fpr|fnr"
+    r"|false|miss|failures?|invalid)(?![a-z])"
+)
+_POLICY_PARTS = {
+    "auditor": "The auditor's policy",
+    "run": "The run's ring2.toml",
+    "schemas": "The set of added schemas",
+    "fields": "The mapping of fields",
+}
+
+
+class Pairing:
+    """The rows that hold the same item in both receipts."""
+
+    def __init__(self, old: Receipt, new: Receipt) -> None:
+        self.old, self.new = old, new
+        before, after = _rows(old), _rows(new)
+        self.old_rows = [before[key] for key in after if key in before]
+        self.new_rows = [row for key, row in after.items() if key in before]
+        self.removed, self.added = len(before) - len(self.old_rows), len(after) - len(self.new_rows)
+
+    def interval(self, name: str) -> list[float] | None:
+        """The paired 95% interval of a figure's change, if both receipts score the very same items."""
+        before, after = (
+            self._scores(self.old, self.old_rows, name),
+            self._scores(self.new, self.new_rows, name),
+        )
+        if before is None or after is None or self.removed or self.added:
+            return None
+        found = intervals.of_difference(before, after, self.new["items"]["cluster"])
+        if found is None or found.low is None or found.high is None:
+            return None
+        return [_rounded(found.low), _rounded(found.high)]
+
+    def changed_outcomes(self) -> list[dict[str, Any]]:
+        before, after = self.old["items"], self.new["items"]
+        if not before["outcome"] or not after["outcome"]:
+            return []
+        return [
+            {
+                "id": after["id"][new],
+                "group": after["group"] and after["group"][new],
+                "old": before["outcome"][old],
+                "new": after["outcome"][new],
+            }
+            for old, new in zip(self.old_rows, self.new_rows, strict=True)
+            if before["outcome"][old] != after["outcome"][new]
+        ]
+
+    @staticmethod
+    def _scores(receipt: Receipt, rows: Sequence[int], name: str) -> Scores | None:
+        column = scores(receipt, name)
+        if column is None or not is_figure(receipt, name, intervals.mean(column)):
+            return None
+        values, weights = column
+        return Scores([values[row] for row in rows], weights and [weights[row] for row in rows])
+
+
+def figure_change(pairing: Pairing, name: str, lower_is_better: Collection[str]) -> dict[str, Any]:
+    old, new = pairing.old["metrics"].get(name), pairing.new["metrics"].get(name)
+    change = None if old is None or new is None else 0 if math.isclose(old, new) else _rounded(new - old)
+    lower = name in lower_is_better or _LOWER_IS_BETTER.search(name.rpartition("/")[2].lower())
+    return {
+        "name": name,
+        "old": old,
+        "new": new,
+        "change": change,
+        "interval": pairing.interval(name),
+        "better": "lower" if lower else "higher",
+    }
+
+
+def regressed(figure: dict[str, Any], tolerance: float, significant: bool) -> bool:
+    """A figure that is gone has regressed, and one without an interval gets no benefit of the doubt."""
+    if figure["change"] is None:
+        return figure["old"] is not None
+    worse = 1 if figure["better"] == "lower" else -1
+    if significant and figure["interval"] and min(worse * end for end in figure["interval"]) <= 0:
+        return False
+    return bool(worse * figure["change"] > tolerance)
+
+
+def obstacles(pairing: Pairing) -> Iterator[tuple[str, str]]:
+    """Each reason, with its kind, why a change in a figure may not be a change in the system."""
+    old, new = pairing.old, pairing.new
+    for member in ("command", "format"):
+        if old[member] != new[member]:
+            yield member, f"The {member} changed from {old[member]} to {new[member]}."
+    if _labels(old) != _labels(new):
+        yield "labels", "The labels changed."
+    for part, name in _POLICY_PARTS.items():
+        if old["policy"][part] != new["policy"][part]:
+            yield "policy", f"{name} changed."
+    for key in {**old["convention"], **new["convention"]}:
+        before, after = (receipt["convention"].get(key, "unset") for receipt in (old, new))
+        if before != after:
+            yield "convention", f"The convention {key} changed from {before} to {after}."
+    if pairing.removed or pairing.added:
+        yield "items", f"The items changed: {pairing.removed:,} removed, {pairing.added:,} added."
+
+
+def cautions(old: Receipt, new: Receipt) -> Iterator[str]:
+    for side, receipt in (("old", old), ("new", new)):
+        if receipt["status"] != "PASS":
+            yield f"The {side} audit was blocked, so its figures may be unsound."
+    if old["tool"] != new["tool"]:
+        yield f"The tool's version changed from {old['tool']['version']} to {new['tool']['version']}."
+    if not _labels(old) and not _labels(new):
+        yield "Neither receipt names a separate file of labels, so a change of labels would not show."
+
+
+def _labels(receipt: Receipt) -> Counter[str]:
+    return Counter(entry["sha256"] for entry in receipt["inputs"] if entry["role"] == "labels")
+
+
+def _rows(receipt: Receipt) -> dict[tuple[str | None, str, int], int]:
+    """By group and id. An id that is repeated in a group is paired in order of appearance."""
+    items = receipt["items"]
+    seen: dict[tuple[str | None, str], int] = {}
+    rows = {}
+    for row, key in enumerate(zip(items["group"] or [None] * len(items["id"]), items["id"], strict=True)):
+        seen[key] = seen.get(key, 0) + 1
+        rows[(*key, seen[key])] = row
+    return rows
+
+
+def _rounded(value: float) -> float:
+    """Without the last digits, where 0.3 - 0.2 is not 0.1."""
+    return value if isinstance(value, int) else round(value, 12) + 0.0

@@ -1,0 +1,102 @@
+"""report.html: one offline file. It carries the receipt, from which a script lists the items."""
+
+import base64
+import hashlib
+import re
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from ring2_harness.codes import registry
+from ring2_harness.metrics import intervals
+from ring2_harness.receipt import Receipt
+from ring2_harness.receipt.scores import headline_intervals
+from ring2_harness.reports import plots, words
+
+_TEMPLATES = Path(__file__).with_name("templates")
+_MOST_ROWS = 500  # in a table that is written out whole
+_HOLE = b"<!--receipt-->"
+
+
+def render(receipt: Receipt, data: bytes) -> bytes:
+    """`data` is the receipt as its file holds it."""
+    script = (_TEMPLATES / "items.js").read_text("utf-8")
+    page = _template().render(
+        r=receipt,
+        digest=hashlib.sha256(data).hexdigest(),
+        most=_MOST_ROWS,
+        claims=words.distinct_claims(receipt),
+        groups=words.groups(receipt),
+        intervals=headline_intervals(receipt),
+        bars=plots.bars(receipt["outcomes"]),
+        curves=[*filter(None, map(plots.lines, receipt["curves"]))],
+        lists=_lists(receipt),
+        style=Markup((_TEMPLATES / "report.css").read_text("utf-8")),
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+    # JSON without a "<" cannot end its script element. It is most of the page, so it skips the template.
+    before, _, after = page.encode().partition(_HOLE)
+    return b"".join([before, data.replace(b"<", rb"\u003c"), after])
+
+
+def _lists(receipt: Receipt) -> list[tuple[str, Any, tuple[str, ...]]]:
+    """The rest of the receipt, folded away: a title, the rows and their columns."""
+    return [
+        ("Files", receipt["inputs"], ("path", "role", "size", "sha256")),
+        ("Conventions", receipt["convention"], ("name", "value")),
+        ("Mapped fields", receipt["policy"]["fields"], ("role", "field")),
+        ("Waivers", receipt["waivers"], ("code", "item", "reason", "findings", "content")),
+        ("Accepted rewrites", receipt["rewrites"], ("recorded", "actual")),
+        ("Excluded items", [{"id": name} for name in receipt["excluded"]], ("id",)),
+        ("Negative cases", receipt["negative_cases"], ("name", "verdict", "expected", "observed")),
+        ("Counts", receipt["counts"], ("name", "count")),
+        ("All figures", receipt["metrics"], ("name", "value")),
+    ]
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        optimized=False,  # compiling costs more than rendering once
+        undefined=jinja2.StrictUndefined,
+    )
+    environment.globals |= {"words": words, "plots": plots, "codes": registry(), "method": intervals}
+    environment.globals |= {"prose": _prose, "table": _table, "figure": words.figure}
+    return environment.from_string((_TEMPLATES / "report.html").read_text("utf-8"))
+
+
+def _prose(text: str) -> Markup:
+    """A sentence, with what stands between backticks as code."""
+    parts = re.split("`([^`]+)`", text)
+    return Markup().join(Markup("<code>%s</code>") % p if n % 2 else p for n, p in enumerate(parts))
+
+
+def _table(rows: list[dict[str, object]] | dict[str, object], *header: str) -> Markup:
+    """A plain table of a receipt's rows under the columns named, or of its names and values."""
+    if isinstance(rows, dict):
+        cells = [list(pair) for pair in rows.items()]
+    else:
+        cells = [[row.get(column) for column in header] for row in rows]
+    head = Markup().join(Markup("<th>%s</th>") % name.replace("_", " ").capitalize() for name in header)
+    body = Markup("\n").join(
+        Markup("<tr>%s</tr>") % Markup().join(map(_cell, row)) for row in cells[:_MOST_ROWS]
+    )
+    table = Markup('<div class="scroll"><table><thead><tr>%s</tr></thead><tbody>%s</tbody></table></div>')
+    more = Markup('<p class="quiet">The receipt lists %s more.</p>') % f"{len(cells) - _MOST_ROWS:,}"
+    return table % (head, body) + (more if len(cells) > _MOST_ROWS else "")
+
+
+def _cell(value: object) -> Markup:
+    if isinstance(value, bool):
+        value = "yes" if value else "no"
+    if isinstance(value, int | float):
+        return Markup('<td class="number">%s</td>') % words.figure(value)
+    return Markup('<td class="name">%s</td>') % ("-" if value is None else value)

@@ -1,0 +1,79 @@
+"""summary.md: the receipt in brief, for a CI job's summary page."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from ring2_harness.receipt import Receipt
+from ring2_harness.reports import words
+
+# These keep the page far below the 1 MiB that GitHub shows.
+_MOST_ROWS = 30
+_MOST_PLACES = 5
+
+
+def render(receipt: Receipt) -> bytes:
+    return ("\n\n".join(filter(None, _blocks(receipt))) + "\n").encode()
+
+
+def _blocks(receipt: Receipt) -> Iterator[str]:
+    mark = "✅" if receipt["status"] == "PASS" else "❌"
+    yield f"## {mark} ring2 {receipt['command']}: {receipt['status']}"
+    yield f"{words.tally(receipt)} Read {words.scope(receipt)} as {_code(receipt['format'])}."
+    yield _list(map(_prose, receipt["notes"]))
+    claims = words.distinct_claims(receipt)
+    yield _table(["Claim", "Claimed", "Recomputed", "Verdict", "Evidence"], [*map(_claim, claims)])
+    figures = [[_code(name), words.figure(receipt["metrics"][name])] for name in receipt["headline"]]
+    yield _table(["Figure", "Value"], figures)
+    yield _table(["Outcome", "Items"], [[_code(name), f"{n:,}"] for name, n in receipt["outcomes"].items()])
+    for group in words.groups(receipt):
+        yield f"### {group.severity.capitalize()}: {_code(group.code)} ({group.total:,})"
+        lines = [_finding(finding) for finding in group.findings[:_MOST_PLACES]]
+        yield _list(lines + [f"and {group.total - len(lines):,} more"] * (group.total > len(lines)))
+        yield f"**Fix:** {_prose(group.fix)}"
+    yield "### Not checked"
+    skipped = (check for check in receipt["checks"] if check["status"] == "not_run")
+    yield _list(f"{_code(check['name'])}: {_prose(check['reason'])}" for check in skipped)
+    policies = [f"{who}'s {_code(d[:12])}" for who in ("auditor", "run") if (d := receipt["policy"][who])]
+    yield f"Policy: {', '.join(policies) or 'defaults'}. Written by ring2 {receipt['tool']['version']}."
+
+
+def _claim(claim: Mapping[str, Any]) -> list[str]:
+    verdict = claim["verdict"] if claim["verdict"] == "match" else f"**{claim['verdict']}**"
+    evidence = ", ".join(filter(None, [claim["evidence"], words.ties(claim)]))
+    return [_code(claim["name"]), _prose(words.claimed(claim)), words.recomputed(claim), verdict, evidence]
+
+
+def _finding(finding: Mapping[str, Any]) -> str:
+    place = words.place(finding)
+    return (f"{_code(place)}: " if place else "") + _prose(finding["message"])
+
+
+def _list(lines: Iterable[str]) -> str:
+    return "\n".join(f"- {line}" for line in lines)
+
+
+def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    if not rows:
+        return ""
+    # A bar ends a cell even inside a code span, unless it is escaped.
+    shown = [header, ["---"] * len(header), *rows[:_MOST_ROWS]]
+    lines = ("| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |" for row in shown)
+    return "\n".join(lines) + f"\n\nand {len(rows) - _MOST_ROWS:,} more" * (len(rows) > _MOST_ROWS)
+
+
+def _code(text: str) -> str:
+    """A code span, where no markup, link or mention works. Its fence is longer than any in the text."""
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {text} {fence}" if "`" in text or not text else f"`{text}`"
+
+
+def _prose(text: str) -> str:
+    """Our own sentence, which may hold a name from the run. Only its code spans stay markup."""
+    # GitHub makes links of addresses and mentions even when they are escaped, so they become spans too.
+    parts = re.split(r"`([^`]+)`|([^\s`]*(?:@|://|www\.|#\d)[^\s`]*)", text.strip())
+    return "".join(
+        _code(part) if index % 3 else re.sub(r"[\\`*_\[\]<>&~$#!]|^[-+=]|(?<=\d)[.)](?= )", r"\\\g<0>", part)
+        for index, part in enumerate(parts)
+        if part
+    )

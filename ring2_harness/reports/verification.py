@@ -1,0 +1,38 @@
+"""The result of `ring2 verify` on a terminal."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from rich.text import Text
+
+from ring2_harness.reports import words
+from ring2_harness.reports.terminal import open_console, print_table
+
+_STYLES = {"passed": "green", "failed": "bold red", "not_run": "yellow"}
+
+
+def show(result: Mapping[str, Any]) -> None:
+    console = open_console()
+    if result["status"] == "PASS":
+        signed = "signature verified" if result["authentic"] else "no signature checked"
+        replayed = "replay matches" if result["replayed"] else "not replayed"
+        console.print(Text.assemble(("PASS", "bold green"), f"  {signed}, {replayed}"))
+    else:
+        failed = ", ".join(check["name"] for check in result["checks"] if check["status"] == "failed")
+        console.print(Text.assemble(("blocked", "bold red"), f"  failed: {failed}"))
+    rows = (
+        [c["name"], Text(c["status"].replace("_", " "), _STYLES[c["status"]]), words.printable(c["message"])]
+        for c in result["checks"]
+    )
+    print_table(console, ["Check", "Result", ""], rows)
+    if result["differences"]:
+        rows = ([found["kind"], words.printable(found["message"])] for found in result["differences"])
+        print_table(console, ["Differs", ""], rows)
+    if result["status"] == "PASS":
+        receipt = result["receipt"]
+        if names := receipt["headline"]:
+            rows = ([words.printable(name), words.figure(receipt["metrics"][name])] for name in names)
+            print_table(console, ["Figures", ""], rows)
+        waived = [f"Waived {w['code']}: {w['reason']}" for w in receipt["waivers"] if w["findings"]]
+        for note in (*receipt["notes"], *waived):
+            console.print(Text(words.printable(note), "yellow"))

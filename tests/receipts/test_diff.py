@@ -1,0 +1,84 @@
+import json
+
+import pytest
+
+from makers.receipts import coin_flips, with_items
+from ring2_harness.api.diff import diff
+from support import FIXTURES, audit, editing, ring2, write
+
+
+@pytest.fixture(scope="module")
+def base():
+    return audit(FIXTURES / "ring2-arithmetic")
+
+
+def kinds(result):
+    return [obstacle["kind"] for obstacle in result["obstacles"]]
+
+
+def test_a_receipt_equals_itself_signed_or_not(run, pair, tmp_path):
+    audit(run, out=tmp_path / "out", sign=pair[0])
+    result = ring2("diff", tmp_path / "out/receipt.json", tmp_path / "out", "--fail-on-regression", "--json")
+    answer = json.loads(result.stdout)
+    assert (result.exit_code, answer["comparable"], answer["changed_outcomes"]) == (0, True, [])
+    assert {figure["change"] for figure in answer["figures"]} == {0}
+
+
+def test_items_are_paired_by_id_and_not_by_order(base):
+    values = coin_flips(400, 0.7)
+    old = with_items(base, values)
+    worse = [0.0 if row < 20 else value for row, value in enumerate(values)]
+    result = diff(old, with_items(base, worse[::-1], ids=old["items"]["id"][::-1]))
+    lost = [f"item-{row}" for row in range(20) if values[row]]
+    assert sorted(item["id"] for item in result["changed_outcomes"]) == sorted(lost)
+    figure = result["figures"][0]
+    low, high = figure["interval"]
+    assert figure["change"] == -len(lost) / 400
+    # Unpaired, it would be about 0.13 wide.
+    assert low < figure["change"] < high < 0 and high - low < 0.045
+    assert result["gate"] == ["accuracy got worse."]
+
+
+def test_the_gate(base, tmp_path):
+    old, new = with_items(base, [1.0] * 50 + [0.0] * 50), with_items(base, [1.0] * 49 + [0.0] * 51)
+    assert diff(old, new)["gate"]
+    assert not diff(new, old)["gate"]
+    assert not diff(old, new, tolerance=0.01)["gate"]
+    assert not diff(old, new, significant=True)["gate"]
+    assert diff(old, with_items(base, [1.0] * 30 + [0.0] * 70), significant=True)["gate"]
+    assert diff(new, old, lower_is_better=["accuracy"])["gate"]
+    files = [write(tmp_path / f"{n}.json", json.dumps(receipt)) for n, receipt in enumerate((old, new))]
+    assert ring2("diff", *files).exit_code == 0
+    result = ring2("diff", *files, "--fail-on-regression")
+    assert (result.exit_code, "item-49" in result.stdout, "regressed" in result.stdout) == (1, True, True)
+    for bad in (["-m", "acuracy"], ["--tolerance", "nan"], ["--tolerance", "-1"]):
+        assert ring2("diff", *files, *bad).exit_code == 2
+
+
+def test_a_rise_in_a_loss_is_a_regression(base):
+    low, high = (with_items(base, [value] * 10, name="wiki/word_perplexity") for value in (5.0, 6.0))
+    assert (bool(diff(low, high)["gate"]), bool(diff(high, low)["gate"])) == (True, False)
+
+
+def test_the_gate_fails_closed(base):
+    old = with_items(base, [1.0, 0.0] * 5)
+    assert diff(old, old | {"status": "blocked"})["gate"] == ["The new audit was blocked."]
+    assert "accuracy is gone." in diff(old, old | {"metrics": {"accuracy": None}})["gate"]
+    assert diff(old | {"headline": []}, old | {"headline": []})["gate"]
+    without_the_hard_ones = diff(old, with_items(base, [1.0] * 5))
+    assert (kinds(without_the_hard_ones), bool(without_the_hard_ones["gate"])) == (["items"], True)
+    assert without_the_hard_ones["figures"][0]["interval"] is None
+
+
+def test_no_interval_for_a_figure_that_is_not_the_mean_of_its_column(base):
+    old = with_items(base, coin_flips(50, 0.5))
+    assert diff(old, old | {"metrics": {"accuracy": 0.99}})["figures"][0]["interval"] is None
+
+
+def test_changed_labels_policy_or_conventions_are_incomparable(base, run, tmp_path):
+    policy = write(tmp_path / "policy.toml", 'canaries = ["a canary of ours"]')
+    assert kinds(diff(base, audit(run, policy=policy))) == ["policy"]
+    assert kinds(diff(base, base | {"convention": {"vote": "any"}})) == ["convention"]
+    with editing(run / "problem_labels.json") as labels:
+        labels["problems"][0]["needed_premise_ids"].append("another")
+    assert "labels" in kinds(diff(base, audit(run)))
