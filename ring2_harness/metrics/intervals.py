@@ -54,6 +54,8 @@ def of_mean(scores: Scores, clusters: Sequence[Hashable] | None = None) -> Inter
         bound = 0.025 ** (1 / count)
         return Interval(1.0, bound, 1.0, count) if most else Interval(0.0, 0.0, 1 - bound, count)
     below, above = _reach(pulls)
+    if count > MOST_RESAMPLED and 0 <= least < mean.value < most <= 1:
+        below, above = _skewed(mean.value, above)
     return Interval(mean.value, max(mean.value + below, least), min(mean.value + above, most), count)
 
 
@@ -124,6 +126,13 @@ def _reach(pulls: list[float]) -> tuple[float, float]:
     shifts = sorted(math.fsum(draw(ordered)) for draw in _draws(count))
     tail = int(RESAMPLES * math.erfc(width / math.sqrt(2)) / 2)
     return min(shifts[tail], 0.0), max(shifts[-1 - tail], 0.0)
+
+
+def _skewed(rate: float, half: float) -> tuple[float, float]:
+    """Wilson's form of a normal interval. Near 0 or 1, an even one misses too often."""
+    share = half * half / (rate * (1 - rate))
+    shift, spread = share * (0.5 - rate), math.sqrt(half * half + share * share / 4)
+    return (shift - spread) / (1 + share), (shift + spread) / (1 + share)
 
 
 @lru_cache(maxsize=4)

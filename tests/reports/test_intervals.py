@@ -33,7 +33,7 @@ def test_about_95_in_100_hold_the_truth(count):
         return sum(math.comb(count, right) * rate**right * (1 - rate) ** (count - right) for right in held)
 
     coverages = [coverage(percent / 100) for percent in range(1, 100)]
-    assert 0.94 <= statistics.mean(coverages) <= 0.98
+    assert 0.94 <= statistics.mean(coverages) <= 0.99
     assert min(coverages) >= 0.89
 
 
@@ -48,6 +48,11 @@ def test_weights_and_absent_items():
     repeated = [(row, value) for row, value in enumerate(values) for _ in range(weights[row])]
     expected = of_mean(Scores([value for _, value in repeated]), [row for row, _ in repeated])
     assert of_mean(Scores([None, *values], [9, *weights])) == pytest.approx(expected)
+
+
+def test_a_rare_event_gives_wilsons_interval():
+    interval = of_mean(Scores([1.0] * 2 + [0.0] * 998))
+    assert (interval.low, interval.high) == pytest.approx((0.00055, 0.00726), abs=2e-5)
 
 
 def test_a_perfect_score_is_not_certain():
