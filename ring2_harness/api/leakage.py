@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from threading import Thread
 
 from ring2_harness import pipeline
 from ring2_harness import policy as policies
@@ -11,7 +12,7 @@ from ring2_harness.api.output import Sign, signing_key, write_outputs
 from ring2_harness.checks.leakage import datasets
 from ring2_harness.checks.leakage.datasets import Columns
 from ring2_harness.checks.leakage.splits import Comparison, TestItem
-from ring2_harness.checks.scan.secrets import warm_up
+from ring2_harness.checks.scan import Scanner
 from ring2_harness.evidence import Evidence, Source, open_file
 from ring2_harness.findings import CannotStart, Finding
 from ring2_harness.model import Items, Run
@@ -53,7 +54,8 @@ def leakage(
     for path in others:
         evidence.give("train", path, Path(test))
 
-    warm_up()
+    # Loading the rules that vet the receipt takes as long as 50,000 rows, so it runs beside the search.
+    Thread(target=Scanner(rules, lambda name: frozenset()).unsafe, args=([],)).start()
     with tuned_interpreter():
         run = Run(headline=["exact", "near", "contained", "test_repeats", "test_items", "train_items"])
         divided = bool(split or test_split) or len(others) < len(paths) or not paths

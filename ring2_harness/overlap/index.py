@@ -12,6 +12,7 @@ reaches only training texts so short that the boilerplate alone makes them near-
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
+from itertools import compress, count
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,9 @@ _LONGEST = (1 << SMALL_BITS) - 1
 _TABLE_BITS = 21
 _BATCH_CHARACTERS = 300_000  # so that a batch's arrays stay in the processor's cache
 _BUDGET = 200_000
-_KNOWN, _RARE, _ANCHOR = 1, 2, 4
+# What a table says of a shingle. Below these, some test text is indexed under it, and the mark is how
+# many shingles the shortest such text must share, or less.
+_KNOWN, _UNKNOWN = 254, 255
 _Pairs = Iterator[tuple[int, int]]  # a test text and a row of the batch
 
 
@@ -81,13 +84,13 @@ class Index:
         self._texts, self._most = texts, most
         self._numbers = {text: number for number, text in enumerate(texts)}
         self._found = Counter[tuple[int, Kind]]()
-        self._marks = np.zeros(1 << _TABLE_BITS, np.uint8)
+        self._marks = np.full(1 << _TABLE_BITS, _UNKNOWN, np.uint8)
         self._stamps = np.zeros(1 << _TABLE_BITS, np.uint8)
         self._stamp = 0
 
         hashed = Hashed(texts)
-        self._sums = np.sort(hashed.sum(hashed.first[:-1], hashed.first[1:]))
-        owners, self._shingles = hashed.distinct()
+        self._sums = set(hashed.sum(hashed.first[:-1], hashed.first[1:]).tolist())
+        owners, self._shingles = hashed.distinct(np.arange(len(texts)))
         self._counts = np.bincount(owners, minlength=len(texts))
         self._starts = np.cumsum(self._counts) - self._counts
         self._sizes = self._counts.copy()
@@ -95,7 +98,7 @@ class Index:
             self._sizes[test] = len(shingles(texts[test].split()))
         # A rough count will do: the order only decides how much work is saved.
         frequency = np.bincount(_slots(self._shingles), minlength=1 << _TABLE_BITS)
-        self._marks[frequency > 0] = _KNOWN
+        self._marks[_slots(self._shingles)] = _KNOWN
         self._index_rarest(owners, frequency)
         self._index_anchors(hashed, frequency)
 
@@ -106,7 +109,8 @@ class Index:
         kept = 5 * missed <= sizes
         self._rare = _Postings(hashes[kept], ((5 * sizes - 9 * missed) // 4)[kept], owners[kept])
         self._all_rare = deepcopy(self._rare)
-        self._marks[_slots(hashes[kept])] |= _RARE
+        needed = np.minimum(4 * sizes[kept] // 5, _KNOWN - 1)
+        np.minimum.at(self._marks, _slots(hashes[kept]), needed.astype(np.uint8))
 
     def _index_anchors(self, hashed: Hashed, frequency: Array) -> None:
         """A text that holds a test text holds its rarest shingle. Punctuation may change its outer words."""
@@ -116,7 +120,10 @@ class Index:
         ranked = frequency[_slots(hashed.shingles[places])] << 32 | places
         anchors = np.minimum.reduceat(ranked, np.cumsum(inner) - inner) & 0xFFFFFFFF
         self._anchors = _Postings(hashed.shingles[anchors], np.full(len(tests), _LONGEST), tests)
-        self._marks[_slots(hashed.shingles[anchors])] |= _ANCHOR
+        slots = _slots(hashed.shingles[anchors])
+        self._is_anchor = np.zeros(1 << _TABLE_BITS, bool)
+        self._is_anchor[slots] = True
+        self._marks[slots] = np.minimum(self._marks[slots], _KNOWN - 1)
         self._words = hashed.words
         self._anchor_at = np.zeros(len(self._texts), np.int64)
         self._anchor_at[tests] = anchors - hashed.first[tests]
@@ -126,12 +133,12 @@ class Index:
     def matches(self, texts: Sequence[str]) -> list[Match]:
         """The matches of the next training texts, which are numbered from 0 in each call."""
         found: list[Match] = []
-        for start, batch, hashed in self._batches(texts):
+        for start, batch, hashed, marks in self._batches(texts):
             judged = set()
             searches: dict[Kind, _Pairs] = {
                 "exact": self._maybe_exact(hashed, batch),
-                "near": self._maybe_near(hashed, self._rare),
-                "contained": self._maybe_inside(hashed),
+                "near": self._maybe_near(hashed, marks, self._rare),
+                "contained": self._maybe_inside(hashed, marks),
             }
             for kind, pairs in searches.items():
                 for test, train in pairs:
@@ -143,8 +150,8 @@ class Index:
     def repeats(self) -> list[int]:
         """The test texts that are near-duplicates of an earlier one."""
         postings, found = deepcopy(self._all_rare), set()
-        for start, _, hashed in self._batches(self._texts):
-            for test, row in self._maybe_near(hashed, postings):
+        for start, _, hashed, marks in self._batches(self._texts):
+            for test, row in self._maybe_near(hashed, marks, postings):
                 if test > start + row and test not in found:
                     overlap = compare(self._texts[test], self._texts[start + row])
                     if overlap and overlap.kind == "near":
@@ -152,10 +159,11 @@ class Index:
                         postings.close(test)
         return sorted(found)
 
-    def _batches(self, texts: Sequence[str]) -> Iterator[tuple[int, Sequence[str], Hashed]]:
+    def _batches(self, texts: Sequence[str]) -> Iterator[tuple[int, Sequence[str], Hashed, Array]]:
         costs = np.fromiter(map(len, texts), np.int64, len(texts)) + 1
         for part in portions(costs, _BATCH_CHARACTERS) if self._texts else ():
-            yield part.start, texts[part], Hashed(texts[part])
+            hashed = Hashed(texts[part])
+            yield part.start, texts[part], hashed, self._marks.take(_slots(hashed.shingles), mode="wrap")
 
     def _judge(self, test: int, train: int, text: str) -> Iterator[Match]:
         overlap = compare(self._texts[test], normalise(text))
@@ -167,22 +175,25 @@ class Index:
             yield Match(test, train, *overlap)
 
     def _maybe_exact(self, hashed: Hashed, batch: Sequence[str]) -> _Pairs:
-        sums = hashed.sum(hashed.first[:-1], hashed.first[1:])
-        known = self._sums.take(np.searchsorted(self._sums, sums), mode="clip") == sums
-        for train in np.flatnonzero(known).tolist():
+        sums = hashed.sum(hashed.first[:-1], hashed.first[1:]).tolist()
+        for train in compress(count(), map(self._sums.__contains__, sums)):
             if (test := self._numbers.get(normalise(batch[train]))) is not None:
                 yield test, train
 
-    def _maybe_near(self, hashed: Hashed, rare: _Postings) -> _Pairs:
-        owners, hashes = hashed.distinct()
+    def _maybe_near(self, hashed: Hashed, marks: Array, rare: _Postings) -> _Pairs:
+        # Most texts go here: too few of their shingles are in any test text at all.
+        rows = np.flatnonzero(hashed.words)
+        known = np.add.reduceat((marks < _UNKNOWN).view(np.uint8), hashed.first[rows], dtype=np.int32)
+        needed = np.minimum.reduceat(marks, hashed.first[rows])
+        rows = rows[(needed < _KNOWN) & (needed <= known)]
+        if not len(rows):
+            return
+        owners, hashes = hashed.distinct(rows)
         marks = self._marks.take(_slots(hashes))
-        bounds = np.searchsorted(owners, np.arange(len(hashed.words) + 1))
-        fewest, most = np.diff(bounds), hashed.words - 2  # shingles of each training text
-        # Most texts go here: over a fifth of their shingles are in no test text at all.
-        unknown = np.diff(np.searchsorted(np.flatnonzero(marks == 0), bounds))
-        alive = np.repeat(5 * unknown <= most, fewest)
-        owners, hashes, marks = owners[alive], hashes[alive], marks[alive]
-        probes = np.flatnonzero(marks & _RARE)
+        fewest, most = np.bincount(owners, minlength=len(rows)), hashed.words[rows] - 2  # bounds on m
+        unknown = np.bincount(owners[marks == _UNKNOWN], minlength=len(rows))
+        probes = np.flatnonzero(marks < _KNOWN)
+        probes = probes[(5 * unknown <= most)[owners[probes]]]
         # Stamping spares clearing the table. An old stamp that comes round again only lets a pair through.
         self._stamp = self._stamp % 255 + 1
         self._stamps[_pair_slots(owners, hashes)] = self._stamp
@@ -199,12 +210,13 @@ class Index:
                 absent = self._stamps[_pair_slots(train[which], self._shingles[own])] != self._stamp
                 missed = np.bincount(which[absent], minlength=len(test))
                 close = 9 * (self._sizes[test] - missed) >= 4 * (self._sizes[test] + fewest[train])
-                yield from _pairs(test[close], train[close])
+                yield from _pairs(test[close], rows[train[close]])
 
-    def _maybe_inside(self, hashed: Hashed) -> _Pairs:
-        probes = np.flatnonzero((self._marks.take(_slots(hashed.shingles)) >= _ANCHOR) & hashed.whole)
+    def _maybe_inside(self, hashed: Hashed, marks: Array) -> _Pairs:
+        probes = np.flatnonzero(marks < _KNOWN)
+        probes = probes[self._is_anchor[_slots(hashed.shingles[probes])]]
         for places, tests in self._anchors.find(hashed.shingles[probes], np.zeros(len(probes), np.int64)):
-            trains = hashed.owner[probes[places]]
+            trains = hashed.owners(probes[places])
             starts = probes[places] - self._anchor_at[tests]
             ends = starts + self._words[tests]
             fits = (starts >= hashed.first[trains]) & (ends <= hashed.first[trains + 1])

@@ -16,7 +16,9 @@ class Overlap(NamedTuple):
 
 
 def normalise(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    # The only printable space is the plain one, and most texts have nothing to collapse.
+    return folded.strip() if folded.isprintable() and "  " not in folded else " ".join(folded.split())
 
 
 def shingles(words: Sequence[_Word]) -> set[tuple[_Word, ...]]:

@@ -68,14 +68,16 @@ class Comparison:
 
     def add(self, batch: Batch) -> None:
         self._rows[batch.file] += len(batch.numbers)
-        self._blank[batch.file] += sum(not any(map(str.strip, row)) for row in zip(*batch.texts, strict=True))
+        self._blank[batch.file] += min(
+            texts.count("") + sum(map(str.isspace, texts)) for texts in batch.texts
+        )
         for column in batch.texts:
             for match in self._index.matches(column):
                 for test in self._by_text[self._texts[match.test]]:
                     self._note(test, match.kind, batch, match.train, match.similarity)
         for test, row in self._sharing(batch.groups, self._by_group, "group"):
             self._note(test, "group", batch, row)
-        for test, row in self._sharing(batch.ids, self._by_id, None):
+        for test, row in self._sharing(batch.ids, self._by_id, "id"):
             if kind := self._same_id(test, [column[row] for column in batch.texts]):
                 self._note(test, kind, batch, row)
         if batch.ids and any(batch.ids):
@@ -91,12 +93,14 @@ class Comparison:
         return None if "exact" in kinds else "same" if kinds else "id"
 
     def _sharing(
-        self, column: Sequence[str | None] | None, tests: dict[str, list[int]], kind: str | None
+        self, column: Sequence[str | None] | None, tests: dict[str, list[int]], kind: str
     ) -> Iterator[tuple[int, int]]:
-        for row, value in enumerate(column or ()):
+        if not column or tests.keys().isdisjoint(column):
+            return
+        for row, value in enumerate(column):
             if value in tests:
                 yield from ((test, row) for test in tests[value])
-                if kind and len(self._hits[tests[value][0]][kind]) == self._most:
+                if len(self._hits.get(tests[value][0], {}).get(kind, ())) == self._most:
                     del tests[value]  # or a large group would take quadratic time
 
     def _note(self, test: int, kind: str, batch: Batch, row: int, similarity: float | None = None) -> None:
@@ -141,7 +145,7 @@ class Comparison:
         if not self._texts:  # a count of 0 would say that texts were compared
             counts = {name: count for name, count in counts.items() if name.endswith("_items")}
             run.not_checked["text_overlap"] = "The test items have no text to compare."
-        if self._with_ids and self._by_id:
+        if self._with_ids and any(test.id for test in self._tests):
             counts["same_id_only"] = having("id", "named")
         if self._with_groups:
             counts["same_group"] = having("group")
