@@ -97,14 +97,17 @@ class _Reader:
         about = [view for view in views if self._resolved(view)] or views
         wanted = self._settings.get("row")
         if wanted:
-            about += [view for view in views if view not in about and names.find(view.rows, wanted)]
+            about += [
+                view for view in views if view not in about and names.find(view.rows, wanted, brackets=False)
+            ]
         for view in views:
             if view not in about and any(p not in self._left_out(view) for p, _ in view.table.numeric()):
                 message = f"No header of table {view.table.number} names a metric, so it was not checked."
                 self._add("RING2_TABLE_UNCHECKED", message, view.table, view.table.line)
         if wanted:
-            every = [(view, r) for view in about for r in range(len(view.rows))]
-            return [every[index] for index in names.find([view.rows[r] for view, r in every], wanted)]
+            # "BM25" is "BM25 (ours)" only if no table has a plain "BM25".
+            loose = not any(names.find(view.rows, wanted, brackets=False) for view in about)
+            return [(view, row) for view in about for row in names.find(view.rows, wanted, brackets=loose)]
         return [(view, row) for view in about for row in self._only_rows(view)]
 
     def claims(self, view: View, row: int) -> Iterator[Claim]:
@@ -166,7 +169,10 @@ class _Reader:
         wanted = self._settings.get("column")
         for index, heading in enumerate(view.columns):
             if own := names.under(heading, wanted) if wanted else heading:
-                yield index, own
+                # With only a dataset above each column, the metric often stands in the corner.
+                cornered = own._replace(parts=(view.table.corner,))
+                readings = (own, cornered) if wanted else ()
+                yield index, next(filter(self._metrics.named, readings), own)
 
     def _only_rows(self, view: View) -> list[int]:
         """With no row asked for: the one candidate, or each part of the run."""

@@ -13,7 +13,7 @@ from ring2_harness.findings import Finding, Unreadable
 
 # Each environment, with the number of arguments in braces that come before its rows.
 _ENVIRONMENTS = {"tabular": 1, "tabular*": 2, "tabularx": 2, "tabulary": 2, "longtable": 1, "tblr": 1}
-_ENVIRONMENTS |= {"NiceTabular": 1, "array": 1}
+_ENVIRONMENTS |= {"NiceTabular": 1, "longtblr": 1}
 _BOUNDARY = re.compile(r"\\(begin|end)\s*\{(" + "|".join(map(re.escape, _ENVIRONMENTS)) + r")\}")
 _UNSEEN = re.compile(
     r"(\\[\\%])|%[^\n]*|\\iffalse\b.*?(?:\\fi\b|\\else\b|\Z)|\\begin\{(comment|verbatim)\}.*?(?:\\end\{\2\}|\Z)",

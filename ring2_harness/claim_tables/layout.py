@@ -1,5 +1,6 @@
 """Telling a grid's titles, headers and row names from its numbers."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
@@ -28,6 +29,12 @@ def table(grid: Grid, file: str, number: int) -> Table | None:
     rest = [c for c in range(len(headers)) if c not in naming]
     if not any(row[c].numeric for row in read for c in rest):
         return None
+    # Text under a metric's name is a spoilt number, and only the run can tell which headers are metrics.
+    doubtful = [c for c in naming if " ".join(headers[c]).casefold() not in _NAMING | _COUNTING]
+    doubtful = [
+        c for c in doubtful if c or any(re.search(r"(?<![\w-])[0-9]*[.,][0-9]", row[c].text) for row in body)
+    ]
+    rest = sorted([*rest, *doubtful])
     # A column that only counts the rows is not their name.
     naming = [c for c in naming if any(row[c].kind != "number" for row in read)] or naming
     return Table(

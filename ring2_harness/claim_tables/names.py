@@ -15,11 +15,11 @@ def key(name: str) -> str:
     return re.sub(r"[\s_/\-–]+", "", name.casefold())
 
 
-def find(headings: Sequence[Heading], wanted: str) -> list[int]:
-    """The headings called `wanted`. A looser reading counts only if no stricter one fits."""
+def find(headings: Sequence[Heading], wanted: str, *, brackets: bool = True) -> list[int]:
+    """The headings called `wanted`: exactly, or else without marks, or else without their `brackets`."""
     if exact := [index for index, heading in enumerate(headings) if key(heading.name) == key(wanted)]:
         return exact
-    for loosened in (bare, lambda name: re.sub(r"\([^()]*\)$", "", bare(name))):
+    for loosened in (bare, _unbracketed) if brackets else (bare,):
         if found := [
             index
             for index, (name, parts) in enumerate(headings)
@@ -27,6 +27,10 @@ def find(headings: Sequence[Heading], wanted: str) -> list[int]:
         ]:
             return found
     return []
+
+
+def _unbracketed(name: str) -> str:
+    return re.sub(r"\([^()]*\)$", "", bare(name))
 
 
 def under(heading: Heading, wanted: str) -> Heading | None:
@@ -80,10 +84,12 @@ class Metrics:
         if not self._groups & set(map(_loose, parts[:-1])) - _WHOLE_RUN:
             spellings.append(parts[-1])
         for name in dict.fromkeys(spellings):
-            for spelt in dict.fromkeys([name, re.sub(r"\s*@\s*", "@", name), name.replace(" ", "_")]):
-                yield spelt if self._run.figure(spelt, self._convention) else None
-            yield self._own_name(name) or self._own_name(f"all/{name}")
+            yield self._computable(name) or self._own_name(name) or self._own_name(f"all/{name}")
+            yield self._computable(re.sub(r" ?@ ?", "@", name).replace(" ", "_"))
         yield self._aliases.get(key(bare(heading.parts[-1])))
+
+    def _computable(self, name: str) -> str | None:
+        return name if self._run.figure(name, self._convention) else None
 
     def _own_name(self, name: str) -> str | None:
         alike = self._own.get(_loose(name), [])
