@@ -21,14 +21,8 @@ _OTHER_NAMES = {
 
 
 class _Scorer(Scorer):
-    def __init__(self, figures: Mapping[str, Figure], problems: Problems) -> None:
-        self._figures, self._problems = figures, problems
-
-    def without(self, ids: frozenset[str]) -> Scorer:
-        kept = [own not in ids for own in self._problems.ids]
-        rest = Run()
-        score(Problems(*(list(compress(column, kept)) for column in vars(self._problems).values())), {}, rest)
-        return rest.scorer
+    def __init__(self, figures: Mapping[str, Figure]) -> None:
+        self._figures = figures
 
     def figure(self, name: str, convention: Convention) -> Figure | None:
         return self._figures.get(_OTHER_NAMES.get(name, name))
@@ -61,7 +55,7 @@ def score(problems: Problems, convention: Convention, run: Run) -> None:
         "per_problem_precision_at_k",
         "per_problem_recall_at_k",
     ]
-    run.scorer = _Scorer(run.metrics, problems)
+    run.scorer = _Scorer(run.metrics)
 
 
 def _split_name(split: str) -> str:
