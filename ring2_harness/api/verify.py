@@ -174,10 +174,11 @@ def _recorded_options(receipt: Receipt, run: Path, given: dict[str, Any]) -> Ite
     """What the receipt itself says of its audit's options, so that they need not be typed again."""
     if receipt["format"] in formats.names():
         yield "format", receipt["format"]
-    yield "fields", receipt["policy"]["fields"]
     rules = policies.load(Path(given["policy"]) if "policy" in given else None)
     rules = policies.with_run_policy(rules, gather(run, rules.limits, allow_links=rules.allow_links))
-    claims = replaying.typed_claims(receipt)
+    ruled = rules.table("fields")
+    yield "fields", {role: at for role, at in receipt["policy"]["fields"].items() if ruled.get(role) != at}
+    claims = [] if "runs" in rules.table("claim_table") else replaying.typed_claims(receipt)
     # The policy's claims come last, and the replay will add them again.
     yield "claims", claims[: max(len(claims) - len(rules.table("claims")), 0)]
     origins = {case["origin"] for case in receipt["negative_cases"]}

@@ -15,6 +15,7 @@ from ring2_harness.metrics import intervals
 from ring2_harness.receipt import Receipt
 from ring2_harness.receipt.scores import headline_intervals
 from ring2_harness.reports import plots, words
+from ring2_harness.reports.table import marked
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _MOST_ROWS = 500  # in a table that is written out whole
@@ -29,6 +30,7 @@ def render(receipt: Receipt, data: bytes) -> bytes:
         digest=hashlib.sha256(data).hexdigest(),
         most=_MOST_ROWS,
         claims=words.distinct_claims(receipt),
+        printed=list(marked(receipt)),
         groups=words.groups(receipt),
         intervals=headline_intervals(receipt),
         bars=plots.bars(receipt["outcomes"]),
@@ -85,7 +87,10 @@ def _table(rows: list[dict[str, object]] | dict[str, object], *header: str) -> M
         cells = [list(pair) for pair in rows.items()]
     else:
         cells = [[row.get(column) for column in header] for row in rows]
-    head = Markup().join(Markup("<th>%s</th>") % name.replace("_", " ").capitalize() for name in header)
+    head = Markup().join(
+        Markup('<th class="%s">%s</th>') % ("number" * _is_number(value), name.capitalize())
+        for name, value in zip(header, cells[0], strict=True)
+    )
     body = Markup("\n").join(
         Markup("<tr>%s</tr>") % Markup().join(map(_cell, row)) for row in cells[:_MOST_ROWS]
     )
@@ -94,9 +99,11 @@ def _table(rows: list[dict[str, object]] | dict[str, object], *header: str) -> M
     return table % (head, body) + (more if len(cells) > _MOST_ROWS else "")
 
 
-def _cell(value: object) -> Markup:
-    if isinstance(value, bool):
-        value = "yes" if value else "no"
-    if isinstance(value, int | float):
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float)
+
+
+def _cell(value: Any) -> Markup:
+    if _is_number(value):
         return Markup('<td class="number">%s</td>') % words.figure(value)
     return Markup('<td class="name">%s</td>') % ("-" if value is None else value)

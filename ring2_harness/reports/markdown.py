@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 from ring2_harness.receipt import Receipt
 from ring2_harness.reports import words
+from ring2_harness.reports.table import marked
 
 # These keep the page far below the 1 MiB that GitHub shows.
 _MOST_ROWS = 30
 _MOST_PLACES = 5
+_MOST_TABLES = 5
 
 
 def render(receipt: Receipt) -> bytes:
@@ -19,8 +22,12 @@ def render(receipt: Receipt) -> bytes:
 def _blocks(receipt: Receipt) -> Iterator[str]:
     mark = "✅" if receipt["status"] == "PASS" else "❌"
     yield f"## {mark} ring2 {receipt['command']}: {receipt['status']}"
-    yield f"{words.tally(receipt)} Read {words.scope(receipt)} as {_code(receipt['format'])}."
+    yield f"{words.tally(receipt)} {words.scope(receipt)}."
     yield _list(map(_prose, receipt["notes"]))
+    for header, rows, notes in islice(marked(receipt), _MOST_TABLES):
+        cells = [[_code(row[0][0]), *(_cell(*cell) for cell in row[1:])] for row in rows]
+        yield _table([*map(_code, header)], cells)
+        yield _list(map(_prose, notes))
     claims = words.distinct_claims(receipt)
     yield _table(["Claim", "Claimed", "Recomputed", "Verdict", "Evidence"], [*map(_claim, claims)])
     figures = [[_code(name), words.figure(receipt["metrics"][name])] for name in receipt["headline"]]
@@ -42,6 +49,10 @@ def _claim(claim: Mapping[str, Any]) -> list[str]:
     verdict = claim["verdict"] if claim["verdict"] == "match" else f"**{claim['verdict']}**"
     evidence = ", ".join(filter(None, [claim["evidence"], words.ties(claim)]))
     return [_code(claim["name"]), _prose(words.claimed(claim)), words.recomputed(claim), verdict, evidence]
+
+
+def _cell(text: str, style: str) -> str:
+    return f"**{_prose(text)}**" if "bold" in style else _prose(text)
 
 
 def _finding(finding: Mapping[str, Any]) -> str:

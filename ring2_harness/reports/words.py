@@ -57,7 +57,8 @@ def said(finding: Mapping[str, Any]) -> str:
 
 def scope(receipt: Receipt) -> str:
     files = count(len(receipt["inputs"]), "file")
-    return f"{count(len(ids), 'item')} in {files}" if (ids := receipt["items"]["id"]) else files
+    items = f"{count(len(ids), 'item')} in " if (ids := receipt["items"]["id"]) else ""
+    return items + files + f", read as {receipt['format']}" * (receipt["format"] != receipt["command"])
 
 
 def tally(receipt: Receipt) -> str:
