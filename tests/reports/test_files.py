@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from ring2_harness.reports import markdown
-from support import FIXTURES, audit, write
+from support import FIXTURES, audit, ring2, write
 
 INERT = {"text", "code_inline", "strong_open", "strong_close"}
 
@@ -92,3 +92,18 @@ def test_sarif_places_every_finding_and_holds_no_link(odd_out):
         assert uri and not set(uri) & set(' <>":#?\\')
         assert finding["file"] in (None, unquote(uri))
         assert not {"link_open", "image"} & {t.type for t in parsed(result["message"]["text"].encode())[1]}
+
+
+def test_plausible_and_leakage_write_reports_too(tmp_path):
+    table = write(tmp_path / "table.csv", "Model,Accuracy\n<b>big</b> | one,33.4\nsmall,25.0\n")
+    assert ring2("plausible", table, "--n", "Accuracy=12", "--out", tmp_path / "a").exit_code == 1
+    question = '{"id": "<i>q</i>", "text": "How many apples are left in the basket after noon?"}\n'
+    train, test = (write(tmp_path / name, question) for name in ("train.jsonl", "test.jsonl"))
+    command = ("leakage", "--train", train, "--test", test, "--field", "text", "--out", tmp_path / "b")
+    assert ring2(*command).exit_code == 1
+    for out, shown in ((tmp_path / "a", "33.4 INCONSISTENT"), (tmp_path / "b", "Overlap with the training")):
+        page = (out / "report.html").read_text("utf-8")
+        assert shown in page
+        assert not any(text in page for text in ("<b>big", "<i>q", "apples"))
+        assert {token.type for token in parsed((out / "summary.md").read_bytes())[1]} <= INERT
+        assert ElementTree.parse(out / "junit.xml").find(".//failure") is not None
