@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from ring2_harness.api.opening import StrPath
+from ring2_harness.evidence import Limits, open_file
 from ring2_harness.findings import CannotStart
 from ring2_harness.receipt import Receipt, text
 from ring2_harness.receipt.loading import BUNDLE_NAME
@@ -34,6 +35,7 @@ def write_outputs(receipt: Receipt, out: StrPath | None, key: "PrivateKey | None
         return
     folder, data = Path(out), text.to_bytes(receipt)
     # Old files go first and the signature comes last: wherever this stops, what is there belongs together.
+    _spare_inputs(folder, receipt)
     _remove_earlier(folder)
     save(folder / text.NAME, data)
     reports = _reports(receipt, data)
@@ -55,6 +57,14 @@ def _reports(receipt: Receipt, data: bytes) -> dict[str, bytes]:
         html.render(receipt, data),
     )
     return dict(zip(REPORT_NAMES, pages, strict=True))
+
+
+def _spare_inputs(folder: Path, receipt: Receipt) -> None:
+    """A table of claims may well be called summary.md."""
+    for name in REPORT_NAMES:
+        digests = {entry["sha256"] for entry in receipt["inputs"] if entry["path"].endswith(name)}
+        if digests and (folder / name).is_file() and open_file(folder / name, Limits()).sha256 in digests:
+            raise CannotStart(f"A report would replace the input {name}. Give --out another place.")
 
 
 def _remove_earlier(folder: Path) -> None:

@@ -73,7 +73,7 @@ class Pairing:
 def figure_change(pairing: Pairing, name: str, lower_is_better: Collection[str]) -> dict[str, Any]:
     old, new = pairing.old["metrics"].get(name), pairing.new["metrics"].get(name)
     change = None if old is None or new is None else 0 if math.isclose(old, new) else _rounded(new - old)
-    lower = name in lower_is_better or _LOWER_IS_BETTER.search(name.rpartition("/")[2].lower())
+    lower = name in lower_is_better or bool(_LOWER_IS_BETTER.search(name.rpartition("/")[2].lower()))
     # Leakage counts what should not be there, besides the sizes of its data sets.
     lower = lower or (pairing.new["command"] == "leakage" and not name.endswith("_items"))
     return {

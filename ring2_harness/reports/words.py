@@ -58,7 +58,8 @@ def said(finding: Mapping[str, Any]) -> str:
 def scope(receipt: Receipt) -> str:
     files = count(len(receipt["inputs"]), "file")
     items = f"{count(len(ids), 'item')} in " if (ids := receipt["items"]["id"]) else ""
-    return items + files + f", read as {receipt['format']}" * (receipt["format"] != receipt["command"])
+    layout = f", read as {receipt['format']}" if receipt["command"] == "audit" else ""
+    return items + files + layout
 
 
 def tally(receipt: Receipt) -> str:

@@ -94,6 +94,13 @@ def test_sarif_places_every_finding_and_holds_no_link(odd_out):
         assert not {"link_open", "image"} & {t.type for t in parsed(result["message"]["text"].encode())[1]}
 
 
+def test_a_report_never_replaces_an_input(tmp_path):
+    text = "| Model | Accuracy |\n|---|---|\n| small | 25.0 |\n"
+    table = write(tmp_path / "summary.md", text)
+    assert ring2("plausible", table, "--n", "Accuracy=12", "--out", tmp_path).exit_code == 2
+    assert table.read_text() == text
+
+
 def test_plausible_and_leakage_write_reports_too(tmp_path):
     table = write(tmp_path / "table.csv", "Model,Accuracy\n<b>big</b> | one,33.4\nsmall,25.0\n")
     assert ring2("plausible", table, "--n", "Accuracy=12", "--out", tmp_path / "a").exit_code == 1
