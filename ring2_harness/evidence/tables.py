@@ -14,7 +14,7 @@ from ring2_harness.evidence.delimited import fold, grid, header_and_body
 from ring2_harness.evidence.source import Source
 from ring2_harness.findings import Finding, Pointer, Unreadable
 
-__all__ = ["Batch", "Row", "batches", "column", "fold", "grid", "kind", "rows"]
+__all__ = ["Batch", "Row", "batches", "column", "fold", "grid", "kind", "real_kind", "rows", "stem"]
 
 Kind = Literal["delimited", "json", "jsonl", "parquet"]
 _KINDS: dict[str, Kind] = {
@@ -23,7 +23,7 @@ _KINDS: dict[str, Kind] = {
     **dict.fromkeys(("parquet", "pq"), "parquet"),
     "json": "json",
 }
-_SUFFIX = re.compile(r"\.(\w+?)(?:\.(?:gz|bz2|xz|zst))?$")
+_SUFFIX = re.compile(r"\.(\w+?)(?:\.(?:gz|bz2|xz|zst))?$", re.IGNORECASE)
 _ROW_HOLDERS = ("results", "rows", "records", "items", "samples", "data", "examples", "predictions")
 
 # A record, its line (for Parquet, its row) or its place in a JSON document. A plain tuple, for speed.
@@ -37,8 +37,14 @@ class Batch(NamedTuple):
 
 def kind(source: Source) -> Kind | None:
     """What sort of table the file's name says it is."""
-    suffix = _SUFFIX.search(source.name.lower())
-    return _KINDS.get(suffix[1]) if suffix else None
+    suffix = _SUFFIX.search(source.name)
+    return _KINDS.get(suffix[1].lower()) if suffix else None
+
+
+def stem(source: Source) -> str:
+    """The file's own name, without its folder and endings."""
+    name = source.name.rpartition("/")[2]
+    return name[: suffix.start()] if (suffix := _SUFFIX.search(name)) else name
 
 
 def column(name: str, names: Collection[str]) -> str | None:
@@ -59,7 +65,7 @@ def rows(
 
     `expect` holds likely column names. `within` picks the rows out of a JSON document.
     """
-    found = _real_kind(source)
+    found = real_kind(source)
     if found == "delimited":
         names, body = _delimited(source, findings, expect)
         return ((dict(zip(names, cells, strict=False)), line, None) for line, cells in body)
@@ -75,7 +81,7 @@ def batches(
     source: Source, names: Sequence[str], findings: list[Finding], size: int = 50_000
 ) -> Iterator[Batch]:
     """Chosen columns, many rows at a time. A column that the file lacks raises Unreadable."""
-    found = _real_kind(source)
+    found = real_kind(source)
     if found == "parquet":
         start = 1
         for frame in _frames(source, names, size):
@@ -103,7 +109,7 @@ def _columns(wanted: Sequence[str], names: Collection[str], source: Source) -> l
     return found
 
 
-def _real_kind(source: Source) -> Kind:
+def real_kind(source: Source) -> Kind:
     """Programs often write JSON Lines under the name .json, and an array under .jsonl."""
     named, head = kind(source), source.head(1 << 20).lstrip()
     if named in ("delimited", "parquet"):
@@ -134,6 +140,8 @@ def _delimited(
         width = len(names)
         for row in body:
             cells = row[1]
+            if cells == names:
+                continue  # files that were joined end to end
             if len(cells) < width:
                 cells += [""] * (width - len(cells))  # some programs leave off empty cells at the end
             elif len(cells) > width and "".join(cells[width:]).strip():
@@ -182,10 +190,19 @@ def _keyed(document: dict[str, Any]) -> Iterable[tuple[str | int, Any]]:
     values = list(document.values())
     if column("id", document) and all(isinstance(v, list) and len(v) == len(values[0]) for v in values):
         return enumerate(dict(zip(document, row, strict=True)) for row in zip(*values, strict=True))
+    if (column("id", document) or column("score", document)) and _is_by_column(values):
+        return enumerate({name: cells[row] for name, cells in document.items()} for row in values[0])
     return (
         (key, {"key": key, **value} if isinstance(value, dict) else {"key": key, "value": value})
         for key, value in document.items()
     )
+
+
+def _is_by_column(values: list[Any]) -> bool:
+    """As pandas writes a table: each column an object, keyed by the numbers of the rows."""
+    if not values or not all(isinstance(v, dict) and v.keys() == values[0].keys() for v in values):
+        return False
+    return all(map(str.isdigit, values[0]))
 
 
 def _frames(source: Source, names: Sequence[str] | None, size: int) -> Iterator[Any]:

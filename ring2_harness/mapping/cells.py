@@ -134,18 +134,18 @@ def category(value: Any) -> Any:
 
 
 def decoded(text: str) -> Any:
-    """What a cell would have been in JSON."""
+    """The number, truth or null that a cell spells, else its text."""
     bare = text.strip()
     if _PLAIN.fullmatch(bare) and len(bare) < 400:
         return int(bare) if bare.lstrip("+-").isdigit() else float(bare)
     if shows_decimal_comma(bare):
         return _typed_number(bare, True)
-    return {"": None, "true": True, "false": False}.get(bare.lower(), listed(text))
+    return {"": None, "true": True, "false": False}.get(bare.lower(), text)
 
 
 def failed(value: Any) -> bool:
     """Whether an `error` value says that the row failed. A number there is a measurement."""
-    value = decoded(value) if type(value) is str else value
+    value = listed(decoded(value)) if type(value) is str else value
     if type(value) is str:
         return not blank(value) and value.strip().lower() not in ("no", "ok")
     return value is True or (isinstance(value, dict | list) and bool(value))

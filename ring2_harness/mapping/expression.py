@@ -5,7 +5,7 @@ Plain JMESPath loses failures in two ways, which are closed here. A projection s
 value is null, so that `answer == gold` is not true of a row that has neither.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -36,12 +36,20 @@ class Expression:
             nodes = []  # it can still be a column, such as `exact match`
         if len(nodes) > _MOST_NODES or sum("multi_select" in n["type"] for n in nodes) > _MOST_SELECTS:
             nodes = []
-        self.is_path = bool(nodes)
-        self.fields = [node["value"] for node in nodes if node["type"] == "field"]
-        self.constant = bool(nodes) and not self.fields
+        self.is_jmespath = bool(nodes)
+        roots = list(_roots(tree)) if nodes else []
+        self.fields = [root for root in roots if root is not None]  # the columns that it reads
+        self.constant = bool(nodes) and not roots
+        self._whole_row = None in roots
         self._literals = {n["value"] for n in nodes if n["type"] == "literal" and isinstance(n["value"], str)}
-        self._search = _compile(tree) if len(nodes) > 1 or self.constant else None
+        self._search = _compile(tree) if nodes and tree["type"] != "field" else None
         self._column = self.fields[0] if len(nodes) == 1 and self.fields else self.text
+
+    def reads(self, names: Collection[str]) -> bool:
+        """Whether records with these columns have anything for it."""
+        if self._search is None:
+            return column(self._column, names) is not None
+        return not self.fields or any(column(name, names) for name in (self.text, *self.fields))
 
     def values(self, records: Sequence[Record], from_text: bool = False) -> list[Any]:
         """Its value in each record, or None. `from_text`: every value in them is a cell of text."""
@@ -67,8 +75,9 @@ class Expression:
 
     def _decoded(self, record: Record) -> Record:
         found = {name: record.get(_alike(name, tuple(record))) for name in self.fields}
+        found |= record if self._whole_row else {}
         return {
-            name: cell if cell is None or cell in self._literals else cells.decoded(cell)
+            name: cell if cell is None or cell in self._literals else cells.listed(cells.decoded(cell))
             for name, cell in found.items()
         }
 
@@ -83,6 +92,17 @@ def _nodes(node: Node) -> Iterator[Node]:
     for child in node["children"]:
         if isinstance(child, dict):
             yield from _nodes(child)
+
+
+def _roots(node: Node) -> Iterator[str | None]:
+    """The fields that it takes from the row itself. None stands for the whole row."""
+    kind, children = node["type"], [child for child in node["children"] if isinstance(child, dict)]
+    if kind in ("field", "current", "identity"):
+        yield node.get("value")
+    elif kind != "expref":
+        chained = kind in ("subexpression", "index_expression", "pipe") or kind.endswith("projection")
+        for child in children[:1] if chained else children:
+            yield from _roots(child)
 
 
 class _Careful(TreeInterpreter):

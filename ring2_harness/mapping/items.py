@@ -93,3 +93,13 @@ def problems(table: Table) -> list[str]:
 def shares_ids(table: Table) -> bool:
     grouped = "id" in table and ("group" in table or "split" in table)
     return grouped and len(set(table["id"])) < len(set(table.keys(("split", "group", "id"))))
+
+
+def aliases(table: Table) -> Iterator[tuple[str, ...]]:
+    """The names by which the leakage checks may know each item. A bare id means its first use."""
+    if "id" not in table:
+        yield from zip(ids(table))
+        return
+    first: dict[str, str] = {}
+    for own, problem, bare in zip(ids(table), problems(table), table["id"], strict=True):
+        yield (own, problem, bare) if first.setdefault(bare, problem) == problem else (own, problem)

@@ -2,11 +2,22 @@
 
 from typing import Any
 
-from ring2_harness.mapping.table import Table
+from ring2_harness.mapping.results import Results
 from ring2_harness.model import Scorer
 
 CONVENTIONS: dict[str, Any] = {}
 
 
-def scorer(table: Table) -> Scorer | None:
+def scorer(results: Results) -> Scorer | None:
     return None
+
+
+DEFAULT_NAMES = ()
+
+
+def outcomes(results: Results, convention: Any) -> list[str] | None:
+    return None
+
+
+def findings(table: Any) -> list[Any]:
+    return []

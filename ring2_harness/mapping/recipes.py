@@ -7,7 +7,8 @@ from typing import Any
 
 from ring2_harness.findings import CannotStart, Finding, Pointer
 from ring2_harness.mapping import items
-from ring2_harness.mapping.scorer import Options, TableScorer
+from ring2_harness.mapping.results import Options, Results
+from ring2_harness.mapping.scorer import TableScorer
 from ring2_harness.mapping.table import Table, expressions, settle
 from ring2_harness.model import Convention, Figure
 from ring2_harness.policy import Policy
@@ -81,7 +82,7 @@ class Tally:
         for part, table in self._tables.items():
             if part not in self._scorers:
                 self.findings += settle(table, part.mapping)
-                self._scorers[part] = TableScorer(items.gather(table, self.findings), part.options)
+                self._scorers[part] = TableScorer(Results(items.gather(table, self.findings), part.options))
         found = self.recipe.figure(lambda part: self._scorers[part].figure(part.metric, convention))
         return found and Figure(found.value, found.evidence, found.rate)
 

@@ -83,6 +83,12 @@ class Table:
         for column in self.columns.values():
             column += [None] * (len(self) - len(column))
 
+    def extend(self, other: "Table") -> None:
+        for role in dict.fromkeys([*self.columns, *other.columns]):
+            self.columns[role] = self.get(role)
+            self.columns[role] += other.get(role)
+        self.places += other.places
+
     def add(self, mapping: Mapping[str, Expression], record: Record, place: Place) -> None:
         self.append({role: expression.values([record]) for role, expression in mapping.items()}, [place])
 
@@ -96,12 +102,14 @@ def rows_by(keys: Iterable[Any]) -> dict[Any, list[int]]:
 
 def settle(table: Table, mapped: Collection[str]) -> list[Finding]:
     """Read the scores, and drop each column that holds nothing. A `mapped` one is missed."""
-    findings = [finding for role in ("score", "out_of") if role in table for finding in _numbers(table, role)]
+    findings = _numbers(table, "score") if "score" in table else []
+    if findings and "score" not in mapped and any(role in mapped for role in RESULTS):
+        findings = []  # the column is only called `score`; the mapping names the real result
+        del table.columns["score"]
+    if "out_of" in table:
+        findings += _numbers(table, "out_of")
     for role in ROLES:
-        values = table.columns.get(role, ())
-        if role == "verdicts":
-            values = (one for value in values for one in (value if type(value) is tuple else [value]))  # type: ignore[assignment]
-        if any(values) if role == "error" else any(value is not None for value in values):
+        if _holds_something(role, table.columns.get(role, ())):
             continue
         table.columns.pop(role, None)
         if role in mapped and role not in ("error", "prompt"):
@@ -110,6 +118,12 @@ def settle(table: Table, mapped: Collection[str]) -> list[Finding]:
             message += hint * (role in ("verdicts", "outcome"))
             findings.append(Finding("RING2_COLUMN_MISSING", message, table.places[0][0] if table else None))
     return findings
+
+
+def _holds_something(role: str, values: Iterable[Any]) -> bool:
+    if role == "verdicts":
+        values = (one for value in values for one in (value if type(value) is tuple else [value]))
+    return any(values) if role == "error" else any(value is not None for value in values)
 
 
 def _numbers(table: Table, role: str) -> list[Finding]:

@@ -1,0 +1,35 @@
+"""Any table of results, in one file or in shards, read through a mapping of roles to columns."""
+
+import re
+
+from ring2_harness.evidence import Evidence, Source, tables
+from ring2_harness.formats import POLICY_KEYS, Format
+from ring2_harness.mapping.scorer import CONVENTIONS
+from ring2_harness.model import Run
+from ring2_harness.policy import Policy
+
+_ROLE = rb"(score|verdicts|ranked|outcome|prediction)"
+_AS_KEY = re.compile(rb'"%s"\s*:' % _ROLE, re.IGNORECASE)
+_AS_CELL = re.compile(rb'(^|[,;|\t\r])[ "]*%s[ "]*($|[,;|\t\r])' % _ROLE, re.IGNORECASE | re.MULTILINE)
+
+
+def _recognises(evidence: Evidence, policy: Policy) -> bool:
+    if policy.table("fields") or policy.table("table") or policy.rows("recipes"):
+        return evidence.target is not None or any(map(tables.kind, evidence.files.values()))
+    return any(map(_names_a_role, evidence.files.values()))
+
+
+def _names_a_role(source: Source) -> bool:
+    kind = tables.kind(source)
+    if kind is None or kind == "parquet":
+        return kind is not None
+    return bool((_AS_CELL if kind == "delimited" else _AS_KEY).search(source.head(1 << 20)))
+
+
+def _read(evidence: Evidence, policy: Policy, run: Run) -> None:
+    from ring2_harness.formats.table.reader import read
+
+    read(evidence, policy, run)
+
+
+FORMAT = Format(_recognises, _read, conventions=CONVENTIONS, obeys=frozenset(POLICY_KEYS))

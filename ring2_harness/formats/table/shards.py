@@ -1,0 +1,122 @@
+"""Which files of a run hold its results, and their rows as columns."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from itertools import islice
+from pathlib import PurePosixPath
+from typing import Any
+
+from ring2_harness.evidence import Evidence, Source, tables
+from ring2_harness.findings import CannotStart, Finding, Unreadable
+from ring2_harness.mapping.expression import Expression
+from ring2_harness.mapping.table import RESULTS, Place, Table
+
+View = Mapping[str, Expression]  # an expression for each role
+# Sees each batch of the first view: raw values by role, and where each row stands.
+Watcher = Callable[[Mapping[str, Sequence[Any]], Sequence[Place]], None]
+
+_BATCH = 128  # whole records held at once
+_KEY = Expression("key")
+
+
+@dataclass
+class Shard:
+    source: Source
+    tables: list[Table]  # one for each view
+    findings: list[Finding] = field(default_factory=list)
+    has_results: bool = False
+    has_ids: bool = False
+    has_prompts: bool = False
+    unreadable: bool = False
+
+
+def candidates(evidence: Evidence, patterns: Sequence[str], findings: list[Finding]) -> list[Source]:
+    """The file that was named, else those that the policy names, else every table in the folder."""
+    if evidence.target is not None:
+        return [evidence.files[evidence.target]]
+    sources = [source for role, source in evidence.by_role() if role == "run"]
+    if not patterns:
+        return [source for source in sources if tables.kind(source)]
+    for pattern in patterns:
+        if not evidence.matching(pattern):
+            findings.append(Finding("RING2_POLICY_RULE_UNUSED", "`table.files` names no file.", item=pattern))
+    return [source for source in sources if any(fnmatchcase(source.name, one) for one in patterns)]
+
+
+def choose(shards: Sequence[Shard], named: bool, findings: list[Finding]) -> list[Shard]:
+    """Those with a column of results, and any named like them, since all its rows may have failed."""
+    shapes = {_shape(shard.source.name) for shard in shards if shard.has_results}
+    chosen = []
+    for shard in shards:
+        name = shard.source.name
+        if named or len(shards) == 1 or _shape(name) in shapes:
+            chosen.append(shard)
+            findings += shard.findings
+            if not shard.tables[0] and not shard.findings:
+                findings.append(Finding("RING2_NO_RECORDS", "It has no rows.", name))
+        elif shard.unreadable:
+            findings += shard.findings
+        elif shapes and (shard.has_ids or tables.kind(shard.source) != "json"):
+            findings.append(
+                Finding("RING2_TABLE_SKIPPED", "It has no column of results, and was not scored.", name)
+            )
+    return chosen
+
+
+def read(source: Source, views: Sequence[View], rows: str | None, watch: Watcher | None = None) -> Shard:
+    shard = Shard(source, [Table() for _ in views])
+    from_text = tables.real_kind(source) == "delimited"
+    try:
+        for batch in _batches(source, views, rows, shard.findings):
+            records = [row[0] for row in batch]
+            places = [(source.name, row[1], row[2]) for row in batch]
+            names = set().union(*records)
+            keyed = isinstance((batch[0][2] or (0,))[-1], str)  # rows by id in a JSON object
+            for view, table in zip(views, shard.tables, strict=True):
+                values = {
+                    role: _values(one, records, source, from_text) for role, one in _present(view, names)
+                }
+                shard.has_ids |= "id" in values
+                if keyed and "id" not in values and "id" in view and view["id"].text == "id":
+                    values["id"] = _KEY.values(records)
+                shard.has_results |= any(role in values for role in RESULTS)
+                if watch and shard.has_results and view is views[0]:
+                    watch(values, places)
+                shard.has_prompts |= any(values.pop("prompt", ()))
+                table.append(values, places)
+    except Unreadable as error:
+        shard.findings.append(error.finding)
+    # Any JSON document may be no table. What is not even JSON or CSV might have been a shard.
+    is_document = tables.kind(source) == "json"
+    shard.unreadable = any(f.code != "RING2_TABLE_MALFORMED" or not is_document for f in shard.findings)
+    return shard
+
+
+def _batches(
+    source: Source, views: Sequence[View], rows: str | None, findings: list[Finding]
+) -> Iterator[list[tables.Row]]:
+    within = Expression(rows) if rows else None
+    if within and not within.is_jmespath:
+        raise CannotStart("Bad policy. table.rows is not a JMESPath expression.")
+    likely = [name for view in views for one in view.values() for name in (one.text, *one.fields)]
+    found = tables.rows(source, findings, likely, within.search if within else None)
+    while batch := list(islice(found, _BATCH)):
+        yield batch
+
+
+def _present(view: View, names: set[str]) -> Iterator[tuple[str, Expression]]:
+    return ((role, one) for role, one in view.items() if one.text in ("@file", "@folder") or one.reads(names))
+
+
+def _values(expression: Expression, records: list[Any], source: Source, from_text: bool) -> list[Any]:
+    if expression.text == "@file":
+        return [tables.stem(source)] * len(records)
+    if expression.text == "@folder":
+        return [PurePosixPath(source.name).parent.as_posix()] * len(records)
+    return expression.values(records, from_text)
+
+
+def _shape(name: str) -> str:
+    return re.sub(r"[0-9]+", "0", name)

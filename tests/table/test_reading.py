@@ -1,0 +1,74 @@
+"""One made-up table, in each of the ways that people and programs save it."""
+
+import gzip
+import io
+import json
+
+import polars as pl
+import pytest
+
+from ring2_harness.evidence import Limits, Source, tables
+from support import audit, errors, write
+
+ROWS = [{"id": "007", "score": 0.5}, {"id": "7", "score": 1.125}, {"id": "c", "score": 0.25}]
+LINES = "".join(json.dumps(row) + "\n" for row in ROWS)
+
+
+def parquet():
+    pl.DataFrame(ROWS).write_parquet(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+SAVED = {
+    "plain.csv": "id,score\n007,0.5\n7,1.125\nc,0.25\n",
+    "excel.csv": "\ufeffsep=;\r\nResults, March;\r\n;\r\nID; Score\r\n007;0,5\r\n7;1,125\r\n;\r\nc;25%",
+    "titled.csv": 'Run 3, final\n\n,id,note,score,\n0,007,"a\nb",0.5,\n1,7,,1.125,\n2,c,"x, ""y""",.25,\n',
+    "old-mac.csv": "id,score\r007,0.5\r7,1.125\rc,0.25\r",
+    "unquoted.tsv": 'id\tnote\tscore\n007\t"a" b\t0.5\n7\t"\t1.125\nc\t\t0.25\n',
+    "lines.jsonl": LINES,
+    "lines.json": LINES,
+    "packed.jsonl.gz": gzip.compress(LINES.encode()),
+    "list.json": json.dumps(ROWS),
+    "wrapped.json": json.dumps({"model": "m", "results": ROWS}, indent=1),
+    "keyed.json": json.dumps({row["id"]: {"score": row["score"]} for row in ROWS}),
+    "columns.json": json.dumps({key: [row[key] for row in ROWS] for key in ROWS[0]}),
+    "pandas.json": json.dumps({key: dict(enumerate(row[key] for row in ROWS)) for key in ROWS[0]}),
+    "typed.parquet": parquet(),
+}
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_each_way_of_saving_gives_the_same_result(tmp_path, name):
+    path = write(tmp_path / name, SAVED[name])
+    receipt = audit(path, claims={"mean": "0.625000"})
+    assert (receipt["findings"], receipt["items"]["id"]) == ([], ["007", "7", "c"])
+    source = Source.of(name, path.read_bytes(), Limits())
+    assert [len(batch.columns[0]) for batch in tables.batches(source, ["score"], [], size=2)] == [2, 1]
+
+
+@pytest.mark.parametrize(
+    ("text", "code", "line"),
+    [
+        ("id;score\na;1\nb;1,234\n", "VALUE_INVALID", 3),
+        ("id,score\na,1\nb,0,5\n", "TABLE_MALFORMED", 3),
+        ('id,score\na,1\n"b,1\n', "TABLE_MALFORMED", 3),
+        ("id,score,score\na,1,0\n", "TABLE_MALFORMED", 1),
+        ("id,score\na,1\nb,1e999\n", "VALUE_INVALID", 3),
+        ("id,score\na,1\n,1\n", "VALUE_INVALID", 3),
+        (b"id,score\n\xe9,1\n", "FILE_UNREADABLE", 2),
+    ],
+)
+def test_what_is_ambiguous_or_broken_blocks_at_its_line(tmp_path, text, code, line):
+    findings = audit(write(tmp_path / "a.csv", text), claims={"max": "1"})["findings"]
+    assert (f"RING2_{code}", line) in [(finding["code"], finding["line"]) for finding in findings]
+
+
+def test_a_cell_can_hold_a_list_and_an_expression_sees_numbers(tmp_path):
+    text = 'id,Votes,p\na,"[true, true]",0.9\nb,"[True, None]",0.2\nc,1;1,10\nd,pass|fail,\n'
+    fields = {"verdicts": "votes", "outcome": "p > `0.5`"}
+    claims = {"pessimistic": "0.500", "mean": "0.500"}
+    assert errors(audit(write(tmp_path / "a.csv", text), fields=fields, claims=claims)) == set()
+
+
+def test_a_parquet_file_cut_short_blocks(tmp_path):
+    assert "TABLE_MALFORMED" in errors(audit(write(tmp_path / "a.parquet", parquet()[:-9])))
