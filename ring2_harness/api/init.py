@@ -1,0 +1,119 @@
+"""A starter policy for a run. It holds the names of columns, and none of the run's values."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from ring2_harness import formats
+from ring2_harness.api.opening import StrPath
+from ring2_harness.checks.scan import Scanner
+from ring2_harness.evidence import Evidence, Limits, gather
+from ring2_harness.findings import CannotStart
+from ring2_harness.formats.table import guess, shards
+from ring2_harness.mapping.table import RESULTS
+from ring2_harness.policy import Policy
+
+_MEANINGS = {
+    "id": "names the item; a repeat blocks",
+    "sample": "tells apart the attempts at one item",
+    "judge": "tells apart the verdicts on one item",
+    "score": "a number, or a list of attempts; a missing one counts as zero",
+    "outcome": "true or false",
+    "verdicts": "a list, or one verdict in each row",
+    "ranked": "the retrieved ids, best first",
+    "needed": "the relevant ids",
+    "prediction": "compared with the label",
+    "label": "the right answer",
+    "prompt": "searched for the label, and compared across splits",
+    "split": "figures are also given as SPLIT/METRIC",
+    "group": "figures are also given as GROUP/METRIC",
+}
+_START = """\
+# A starter policy from `ring2 init`. Check each line, then give it to `ring2 audit` with --policy.
+# Keep it outside the run: there, exclusions, recipes and waivers do not count.
+"""
+_CLAIMS = """
+# The published numbers, in quotes, with the digits as printed. `ring2 score` lists the names.
+[claims]
+# "NAME" = "64.5%"
+
+# [[thresholds]]
+# metric = "NAME"
+# min = 0.5
+"""
+_OPTIONAL = {
+    "expect": """
+# What the benchmark holds, from its own documents. Without this, a dropped row cannot be seen.
+# [expect]
+# items = 100
+# judges = 3
+""",
+    "exclusions": """
+# Items to leave out of every figure. The receipt lists them.
+# [[exclusions]]
+# ids = ["ID"]
+# reason = "WHY"
+""",
+    "recipes": """
+# A figure with a formula of its own: a metric over fields of the run's records.
+# [[recipes]]
+# name = "NAME"
+# metric = "ratio"
+# fields = { score = "EXPR", out_of = "EXPR" }
+""",
+}
+_WAIVERS = """
+# To excuse one finding, copy its code and content from the receipt.
+# [[waivers]]
+# code = "CODE"
+# content = "sha256:..."
+# reason = "WHY"
+"""
+
+
+def init(path: StrPath, out: StrPath | None = "ring2.toml") -> str:
+    """Return a commented starter policy for the run at `path`, and write it to the new file `out`."""
+    evidence, policy = gather(Path(path), Limits()), Policy()
+    name = formats.recognise(evidence, policy) or "table"
+    layout = formats.load(name)
+    text = f'{_START}\nformat = "{name}"\n'
+    if name == "table":
+        text += "".join(f"{line}\n" for line in _fields(evidence, Scanner(policy, layout.forbids)))
+    text += _CLAIMS + "".join(part for key, part in _OPTIONAL.items() if key in layout.obeys) + _WAIVERS
+    if out is not None:
+        _create(Path(out), text)
+    return text
+
+
+def _fields(evidence: Evidence, scanner: Scanner) -> Iterator[str]:
+    fields, others = guess.guess(shards.candidates(evidence, (), []))
+    if not fields and not others:
+        raise CannotStart("No known layout here, and no table with a column that could be a result.")
+    unsafe = scanner.unsafe([*fields.values(), *others])
+    yield "\n# A guess. Each value is a column or a JMESPath; @file and @folder name the row's shard."
+    yield "[fields]"
+    for role, meaning in _MEANINGS.items():
+        if role in fields and fields[role] not in unsafe:
+            yield f"{role} = {_quoted(fields[role])}  # {meaning}"
+    if "id" not in fields:
+        yield f'# id = "COLUMN"  # {_MEANINGS["id"]}'
+    if others := [other for other in others if other not in unsafe]:
+        found = any(role in fields for role in RESULTS)
+        yield "# Other columns that could be the result:" if found else "# Choose the column of results:"
+        yield from (f"# score = {_quoted(other)}" for other in others)
+
+
+def _quoted(expression: str) -> str:
+    return f"'{expression}'" if '"' in expression else json.dumps(expression)
+
+
+def _create(path: Path, text: str) -> None:
+    try:
+        with path.open("x", encoding="utf-8", newline="\n") as file:
+            file.write(text)
+    except FileExistsError:
+        raise CannotStart(
+            f"{path.name} is already there. Give --out another name, or - to only print."
+        ) from None
+    except OSError as error:
+        raise CannotStart(f"Cannot write {path.name}: {error.strerror}.") from None

@@ -1,0 +1,153 @@
+"""A guess at a table's mapping, from the names and shapes of its columns."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import Any, NamedTuple
+
+from ring2_harness.evidence import Source, tables
+from ring2_harness.findings import Unreadable
+from ring2_harness.mapping import cells
+from ring2_harness.mapping.table import RESULTS
+
+_ROWS, _DEPTH = 2000, 3
+_NAME = re.compile(r"[^\W\d][\w .()@/+-]{0,63}")
+Columns = dict[str, list[Any]]  # by expression
+
+
+class Guess(NamedTuple):
+    fields: dict[str, str]
+    others: list[str]  # further columns that could be a score
+
+
+def _is_truth(value: Any) -> bool:
+    return cells.truth(value) is not None
+
+
+def _is_number(value: Any) -> bool:
+    with suppress(ValueError):
+        return cells.number(value, True) is not None
+    return False
+
+
+def _is_score(value: Any) -> bool:
+    return all(_is_number(one) or one is None for one in value) if type(value) is list else _is_number(value)
+
+
+def _is_verdict(value: Any) -> bool:
+    found = cells.verdicts(value)
+    return any(one is not None for one in found) if type(found) is tuple else found is not None
+
+
+def _is_name(value: Any) -> bool:
+    return type(value) in (str, int) and len(str(value)) <= 100
+
+
+def _is_ids(value: Any) -> bool:
+    return type(value) is list or (type(value) is str and bool(re.search("[;|]", value)))
+
+
+# For each role: patterns for the end of a column's name, likeliest first, and what most values must be.
+_CUES: dict[str, tuple[str, Callable[[Any], bool]]] = {
+    "sample": (r"(sample|attempt|trial|epoch|seed|repeat)(_(id|idx|index|number))?", _is_name),
+    "judge": (r"(judge|reviewer|rater|grader)(_id)?", _is_name),
+    "id": (r"id idx uid qid key (full_)?name index theorem problem", _is_name),
+    "ranked": (r"(ranked|ranking|retrieved)(_\w+)?", _is_ids),
+    "needed": (r"(needed|relevant|gold|expected)(_\w+)?", _is_ids),
+    "verdicts": (r"(verdict|vote|review|judge?ment)s?(_\w+)?", _is_verdict),
+    "outcome": (r"outcome success passed solved proved resolved correct pass", _is_truth),
+    "score": (
+        r"score human_rating rating reward grade points acc(uracy)? exact_match f1 loss value",
+        _is_score,
+    ),
+    "prediction": (r"prediction pred(icted)?(_\w+)?", lambda value: True),
+    "label": (r"label gold(_\w+)? target ground_truth reference", lambda value: True),
+    "prompt": (r"prompt messages input question", lambda value: type(value) in (str, list)),
+    "split": (r"split", _is_name),
+    "group": (r"group model task subset category domain subject", _is_name),
+}
+
+
+def guess(sources: Sequence[Source]) -> Guess:
+    """From the first of the files that has a likely result."""
+    guesses = []
+    for source in sources[:50]:
+        guesses.append(_from_columns(_columns(source)))
+        if any(role in guesses[-1].fields for role in RESULTS):
+            return guesses[-1]
+    return max(guesses, key=lambda one: len(one.others), default=Guess({}, []))
+
+
+def _from_columns(columns: Columns) -> Guess:
+    fields: dict[str, str] = {}
+    for role, (cues, fits) in _CUES.items():
+        likely = (
+            path
+            for start in (r"(.*\.)?", r"(.*[._])?")
+            for cue in cues.split()
+            for path in columns
+            if re.fullmatch(start + cue, tables.fold(path.replace('"', "").replace("[*].", "_")))
+            and path not in fields.values()
+            and _mostly(fits, columns[path])
+            and (role != "id" or _tells_apart(columns[path], fields))
+        )
+        if path := next(likely, None):
+            fields[role] = path
+    _drop_unlikely(fields, columns)
+    others = [path for path in columns if path not in fields.values() and _mostly(_is_score, columns[path])]
+    lists = [path for path in others if type(columns[path][0]) is list]
+    if lists and not any(role in fields for role in RESULTS):
+        fields["score"] = others.pop(others.index(lists[0]))
+    return Guess(fields, others[:12])
+
+
+def _drop_unlikely(fields: dict[str, str], columns: Columns) -> None:
+    ids = columns.get(fields.get("id", ""), [])
+    if ids and len(set(map(str, ids))) == len(ids):
+        fields.pop("sample", None)
+        fields.pop("judge", None)
+    elif not ids and "sample" in fields:
+        fields["id"] = fields.pop("sample")
+    if "outcome" in fields and "ranked" not in fields:
+        fields.pop("score", None)
+    for role, partner in (("prediction", "label"), ("ranked", "needed"), ("needed", "ranked")):
+        if partner not in fields:
+            fields.pop(role, None)
+
+
+def _tells_apart(values: list[Any], fields: dict[str, str]) -> bool:
+    return len(set(map(str, values))) > 1 or len(values) == 1 or "sample" in fields
+
+
+def _mostly(fits: Callable[[Any], bool], values: list[Any]) -> bool:
+    filled = [value for value in values if not cells.blank(value)]
+    return bool(filled) and sum(map(fits, filled)) >= 0.7 * len(filled)
+
+
+def _columns(source: Source) -> Columns:
+    """The values under each path that most rows have. A rarer key may be data, not a column's name."""
+    records = []
+    with suppress(Unreadable):
+        records = [dict(_leaves(row[0], "", 0)) for row in islice(tables.rows(source, []), _ROWS)]
+    seen = Counter(path for record in records for path in record)
+    common = sorted((path for path in seen if 2 * seen[path] > len(records)), key=lambda p: p.count("."))
+    return {path: [record.get(path) for record in records] for path in common}
+
+
+def _leaves(record: dict[str, Any], prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
+    for key, raw in record.items():
+        if not _NAME.fullmatch(key):
+            continue
+        path = prefix + (key if key.isascii() and key.isidentifier() else json.dumps(key))
+        value = cells.listed(raw)
+        if type(value) is dict and depth < _DEPTH:
+            yield from _leaves(value, f"{path}.", depth + 1)
+        elif type(value) is list and value and all(type(one) is dict for one in value) and depth < _DEPTH:
+            inner = [dict(_leaves(one, f"{path}[*].", _DEPTH)) for one in value[:50]]
+            yield path, value
+            yield from ((name, [one.get(name) for one in inner]) for name in inner[0])
+        else:
+            yield path, value
