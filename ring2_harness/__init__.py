@@ -7,21 +7,27 @@ from ring2_harness.findings import CannotStart
 
 if TYPE_CHECKING:
     from ring2_harness.api.audit import audit, run, run_precision_recall_bundle
+    from ring2_harness.api.diff import diff
+    from ring2_harness.api.keygen import keygen
     from ring2_harness.api.leakage import leakage
     from ring2_harness.api.plausible import plausible
     from ring2_harness.api.score import score
     from ring2_harness.api.seal import seal
+    from ring2_harness.api.verify import verify
 
 __version__ = "0.1.0"
 __all__ = [
     "CannotStart",
     "audit",
+    "diff",
+    "keygen",
     "leakage",
     "plausible",
     "run",
     "run_precision_recall_bundle",
     "score",
     "seal",
+    "verify",
 ]
 
 _HOME = {"run": "audit", "run_precision_recall_bundle": "audit"}

@@ -44,7 +44,7 @@ def redacted(document: dict[str, Any], unsafe: Callable[[Sequence[str]], set[str
     """`document` with unsafe or overlong text replaced by its digest, and the rest made printable."""
     texts: dict[str, None] = {}
     _each_text(document, lambda found: texts.update(dict.fromkeys(found)) or found)
-    changes = {text: _printable(text) for text in texts if not text.isprintable()}
+    changes = {text: printable(text) for text in texts if not text.isprintable()}
     changes |= {text: _withheld(text) for text in texts if len(text) > _LONGEST}
     changes |= {text: _withheld(text) for text in unsafe(list(texts))}
     if not changes:
@@ -75,5 +75,6 @@ def _withheld(text: str) -> str:
     return "withheld-" + hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:16]
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
+    """With escapes in place of control codes and other invisible characters."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -5,6 +5,7 @@ from typing import Any
 
 from rich.text import Text
 
+from ring2_harness.receipt.redact import printable
 from ring2_harness.reports import words
 from ring2_harness.reports.terminal import open_console, print_table
 
@@ -19,9 +20,9 @@ def show(result: Mapping[str, Any], gate: bool) -> None:
     paired = words.count(result["items"]["paired"], "item")
     console.print(Text.assemble(verdict, f"  {paired} in both, {len(changed):,} with a changed outcome"))
     for obstacle in result["obstacles"]:
-        console.print(Text(words.printable(obstacle["message"]), "red"))
+        console.print(Text(printable(obstacle["message"]), "red"))
     for note in result["notes"]:
-        console.print(Text(words.printable(note), "yellow"))
+        console.print(Text(printable(note), "yellow"))
     figures = result["figures"]
     shown = [figure for row, figure in enumerate(figures) if figure["watched"] or row < _MOST_FIGURES]
     if shown:
@@ -32,13 +33,13 @@ def show(result: Mapping[str, Any], gate: bool) -> None:
         print_table(console, ["Old outcome", "New outcome", "Items", ""], _moves(changed))
     if gate:
         ending = ("blocked", "bold red") if result["gate"] else ("PASS", "bold green")
-        why = words.printable(" ".join(result["gate"])) or "No watched figure regressed."
+        why = printable(" ".join(result["gate"])) or "No watched figure regressed."
         console.print(Text.assemble("\n", ending, "  ", why))
 
 
 def _row(figure: Mapping[str, Any]) -> list[str | Text]:
     return [
-        Text(words.printable(figure["name"]), "bold" if figure["watched"] else ""),
+        Text(printable(figure["name"]), "bold" if figure["watched"] else ""),
         *("-" if figure[side] is None else words.figure(figure[side]) for side in ("old", "new")),
         "" if figure["change"] is None else _signed(figure["change"]),
         " to ".join(map(_signed, figure["interval"] or ())),
@@ -56,9 +57,9 @@ def _moves(changed: Sequence[Mapping[str, Any]]) -> list[list[str]]:
         moves.setdefault((item["old"], item["new"]), []).append(item["id"])
     return [
         [
-            *map(words.printable, move),
+            *map(printable, move),
             f"{len(ids):,}",
-            words.printable(", ".join(ids[:_MOST_IDS])) + ", ..." * (len(ids) > _MOST_IDS),
+            printable(", ".join(ids[:_MOST_IDS])) + ", ..." * (len(ids) > _MOST_IDS),
         ]
         for move, ids in sorted(moves.items(), key=lambda entry: -len(entry[1]))
     ]

@@ -111,9 +111,7 @@ def _claims(console: Console, claims: Sequence[Mapping[str, Any]]) -> None:
 
 
 def _basis(claim: Mapping[str, Any]) -> str:
-    low, high = claim["tie_range"] or (0, 0)
-    ties = f", ties allow {words.figure(low)} to {words.figure(high)}" if low != high else ""
-    return f"{claim['evidence'] or ''}{ties}"
+    return ", ".join(filter(None, [claim["evidence"], words.ties(claim)]))
 
 
 def _pairs(console: Console, title: str, values: Mapping[str, float | None]) -> None:
@@ -156,14 +154,7 @@ def _footer(receipt: Receipt) -> Iterable[str]:
     if cases := Counter(case["verdict"] for case in receipt["negative_cases"]):
         yield "Negative cases: " + ", ".join(f"{count} {verdict}" for verdict, count in cases.items())
     policies = [f"{whose}'s {d[:12]}" for whose in ("auditor", "run") if (d := receipt["policy"][whose])]
-    allowed = {
-        "accepted rewrite": len(receipt["rewrites"]),
-        "waived finding": sum(waiver["findings"] for waiver in receipt["waivers"]),
-        "excluded item": len(receipt["excluded"]),
-    }
-    yield "Policy: " + ", ".join(
-        (policies or ["defaults"]) + [words.count(n, k) for k, n in allowed.items() if n]
-    )
+    yield "Policy: " + ", ".join((policies or ["defaults"]) + words.allowances(receipt))
     for check in receipt["checks"]:
         if check["status"] == "not_run":
             yield f"Not checked ({check['name']}): {check['reason']}"

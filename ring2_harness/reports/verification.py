@@ -5,6 +5,7 @@ from typing import Any
 
 from rich.text import Text
 
+from ring2_harness.receipt.redact import printable
 from ring2_harness.reports import words
 from ring2_harness.reports.terminal import open_console, print_table
 
@@ -21,18 +22,18 @@ def show(result: Mapping[str, Any]) -> None:
         failed = ", ".join(check["name"] for check in result["checks"] if check["status"] == "failed")
         console.print(Text.assemble(("blocked", "bold red"), f"  failed: {failed}"))
     rows = (
-        [c["name"], Text(c["status"].replace("_", " "), _STYLES[c["status"]]), words.printable(c["message"])]
+        [c["name"], Text(c["status"].replace("_", " "), _STYLES[c["status"]]), printable(c["message"])]
         for c in result["checks"]
     )
     print_table(console, ["Check", "Result", ""], rows)
     if result["differences"]:
-        rows = ([found["kind"], words.printable(found["message"])] for found in result["differences"])
+        rows = ([found["kind"], printable(found["message"])] for found in result["differences"])
         print_table(console, ["Differs", ""], rows)
     if result["status"] == "PASS":
         receipt = result["receipt"]
         if names := receipt["headline"]:
-            rows = ([words.printable(name), words.figure(receipt["metrics"][name])] for name in names)
+            rows = ([printable(name), words.figure(receipt["metrics"][name])] for name in names)
             print_table(console, ["Figures", ""], rows)
         waived = [f"Waived {w['code']}: {w['reason']}" for w in receipt["waivers"] if w["findings"]]
         for note in (*receipt["notes"], *waived):
-            console.print(Text(words.printable(note), "yellow"))
+            console.print(Text(printable(note), "yellow"))

@@ -41,11 +41,6 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def printable(text: str) -> str:
-    """For text from a receipt that we did not write, which may hold a terminal's control codes."""
-    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
-
-
 def ties(claim: Mapping[str, Any]) -> str:
     low, high = claim["tie_range"] or (0, 0)
     return f"ties allow {figure(low)} to {figure(high)}" if low != high else ""
