@@ -1,0 +1,1 @@
+"""Ranking metrics. `names` and `conventions` load fast; the other modules need NumPy."""
