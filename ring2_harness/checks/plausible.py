@@ -1,6 +1,7 @@
 """Tests of a table that need no records: whole counts, and relations between columns."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
@@ -13,6 +14,7 @@ from ring2_harness.claim_text import typed_claim
 from ring2_harness.findings import Finding
 from ring2_harness.model import Claim, Convention, Run
 
+_SUMMARY = re.compile(r"(?i)((macro|micro|grand)[- ]?)?(average|avg|mean|median|total|sum|std|Δ|delta)\W*")
 _WORST_FIRST = ("inconsistent", "consistent", "untestable")
 
 
@@ -38,6 +40,9 @@ class Tests:
         """Each cell must be some count out of `total`, as a rate or a percentage."""
         self._run.checked.add("whole_counts")
         printed = {row: c for row in range(len(view.rows)) if (c := self._number(view, row, column))}
+        for row in [row for row in printed if len(printed) > 1 and _SUMMARY.fullmatch(view.rows[row].name)]:
+            del printed[row]
+            self._add("RING2_TABLE_UNCHECKED", view, row, column, "A summary of rows has another denominator.")
         # A column with nothing above 1 is read as rates. Any percentage that fits is such a rate too.
         percent = cells.says_percent((*view.columns[column].parts, view.table.corner))
         percent |= any(not claim.percent and not -1 <= (claim.value or 0) <= 1 for claim in printed.values())

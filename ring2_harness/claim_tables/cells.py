@@ -10,6 +10,8 @@ from ring2_harness.claim_text import typed_claim
 Decimals = Literal["point", "comma", "unknown"]
 
 _LONGEST = 400  # anything longer is prose
+# A minus sign and the full-width forms. NFKC would also make a digit of the footnote in 0.5².
+_ASCII = str.maketrans("−０１２３４５６７８９．，％＋－（）", "-0123456789.,%+-()")
 _RAISED = r"\^\{[^{}]*\}|\[\^[^\[\]]*\]|[⁰¹²³⁴-⁹ᵃ-ᶻ]"
 # Footnote marks, arrows, medals and invisible characters.
 _MARKS = re.compile(rf"{_RAISED}|[*∗⋆★☆†‡§¶↑↓⇑⇓▲▼△▽♠♣♦◊⬆⬇\U0001f300-\U0001faff\ufe0f\u200b-\u200d\ufeff]")
@@ -58,7 +60,7 @@ def decimals_of(texts: Iterable[Text]) -> Decimals:
 
 
 def _plain(text: str) -> str:
-    text = _MARKS.sub("", text).replace("−", "-").strip()
+    text = _MARKS.sub("", text).translate(_ASCII).strip()
     return re.sub(r"(?<=[0-9])[\u2009\u202f\xa0](?=[0-9]{3}\b)", "", re.sub(r"^–(?=[0-9.])", "-", text))
 
 

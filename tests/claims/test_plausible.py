@@ -101,6 +101,11 @@ def test_a_relation_holds_in_each_group_of_columns(check):
     assert faults(check(text, "R@1 <= R@5")) == ["x/Test R@5"]
 
 
+def test_an_average_of_rows_is_not_held_to_their_denominator(check):
+    receipt = check("Model,A\nx,33.3\ny,33.9\nAvg.,33.6\n", A=180)
+    assert (receipt["status"], codes(receipt, "warning")) == ("PASS", {"TABLE_UNCHECKED"})
+
+
 def test_rows_can_be_named_too(check):
     assert faults(check("Set,x,y\nQE (%),33.3,33.5\nUG,33.5,33.5\n", qe=180)) == ["QE (%)/y"]
 
