@@ -42,7 +42,9 @@ class Tests:
         printed = {row: c for row in range(len(view.rows)) if (c := self._number(view, row, column))}
         for row in [row for row in printed if len(printed) > 1 and _SUMMARY.fullmatch(view.rows[row].name)]:
             del printed[row]
-            self._add("RING2_TABLE_UNCHECKED", view, row, column, "A summary of rows has another denominator.")
+            self._add(
+                "RING2_TABLE_UNCHECKED", view, row, column, "A summary of rows has another denominator."
+            )
         # A column with nothing above 1 is read as rates. Any percentage that fits is such a rate too.
         percent = cells.says_percent((*view.columns[column].parts, view.table.corner))
         percent |= any(not claim.percent and not -1 <= (claim.value or 0) <= 1 for claim in printed.values())

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import PurePosixPath
 from weakref import WeakKeyDictionary
 
@@ -18,6 +19,7 @@ KINDS = {
     ".json": "json",
     ".toml": "toml",
 }
+_MOST_CELLS = 250_000
 # Each negative case asks again, and most of them leave this file alone.
 _READ = WeakKeyDictionary[Source, Sequence[Table]]()
 
@@ -27,6 +29,11 @@ def read(source: Source) -> Sequence[Table]:
     if source not in _READ:
         tables: list[Table] = []
         for grid in _grids(source):
+            if len(grid.rows) * max(map(len, grid.rows), default=0) > _MOST_CELLS:
+                message = f"This has over {_MOST_CELLS:,} cells: it looks like records, not a printed table."
+                raise Unreadable(Finding("RING2_TABLE_MALFORMED", message, source.name))
+            if kind(source) == "delimited":
+                _refuse_overflow(grid, source.name)
             if table := layout.table(grid, source.name, len(tables) + 1):
                 tables.append(table)
         _READ[source] = tables
@@ -62,14 +69,12 @@ def _grids(source: Source) -> Sequence[Grid]:
             return documents.json_grids(source.text(), source.name)
         case "toml":
             return documents.toml_grids(source.text(), source.name)
-    return [_delimited(source)]
+    rows = islice(delimited.grid(source), _MOST_CELLS + 1)
+    return [Grid([[Text(cell, line) for cell in cells] for line, cells in rows])]
 
 
-def _delimited(source: Source) -> Grid:
-    rows = [[Text(cell, line) for cell in cells] for line, cells in delimited.grid(source)]
-    grid = Grid(rows)
+def _refuse_overflow(grid: Grid, file: str) -> None:
     # An unquoted decimal comma would move each later number under the wrong header.
     if line := layout.overflowing_line(grid):
         message = "This row has more cells than the header. Put quotes around a number that holds a comma."
-        raise Unreadable(Finding("RING2_TABLE_MALFORMED", message, source.name, line))
-    return grid
+        raise Unreadable(Finding("RING2_TABLE_MALFORMED", message, file, line))

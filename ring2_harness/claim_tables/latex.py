@@ -1,5 +1,6 @@
 """The `tabular` environments of a LaTeX source. Nothing is typeset, and no other file is opened."""
 
+import logging
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
@@ -48,6 +49,9 @@ _PRINTS_NOTHING = {name for names in _NOTHING.values() for name in names.split()
 _SCRIPTS = {"textsuperscript": "^", "textsubscript": "_"}
 _SYMBOLS = {"dag": "†", "ddag": "‡", "textdagger": "†", "textpm": "±", "percent": "%", "\\": " "}
 _ROW_ENDS = ("\\", "tabularnewline")
+
+# Its warnings would go to standard error, and may quote the source.
+logging.getLogger("pylatexenc").addHandler(logging.NullHandler())
 
 
 def grids(text: str, file: str) -> list[Grid]:

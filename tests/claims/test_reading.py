@@ -134,6 +134,7 @@ def test_an_unknown_macro_is_not_an_empty_cell():
     [
         ("a.csv", "Model,P,R\nA,0.5,0.5\nB,64,5,48,9\n", 3),
         ("a.tex", "\n\\begin{tabular}{l}A & 0.5", 2),
+        pytest.param("a.csv", "," * 1000 + "x\n" + "1\n" * 1000, None, id="too many cells"),
         ("a.toml", "a = 1\nb = ", None),
         ("a.json", '{"a": 1,\n"a": 2}', 2),
     ],

@@ -50,6 +50,14 @@ def test_each_row_is_held_to_its_own_run(runs):
     ]
 
 
+def test_its_receipt_can_be_replayed(runs, tmp_path):
+    check(runs, out=tmp_path / "out")
+    options = ["--run", runs, "--claims", tmp_path / "a.md", "--policy", tmp_path / "policy.toml"]
+    assert ring2("verify", tmp_path / "out", *options).exit_code == 0
+    write(tmp_path / "a.md", TABLE.replace("12", "13"))
+    assert ring2("verify", tmp_path / "out", *options).exit_code == 1
+
+
 def test_a_row_with_no_run_blocks_unless_it_is_ignored(runs):
     table = TABLE + "|Quoted|7|\n"
     receipt = check(runs, table)
