@@ -140,8 +140,8 @@ def _delimited(
         width = len(names)
         for row in body:
             cells = row[1]
-            if cells == names:
-                continue  # files that were joined end to end
+            if cells == names or (cells[0] == "```" and len(cells) == 1):
+                continue  # files that were joined end to end, or the end of a Markdown fence
             if len(cells) < width:
                 cells += [""] * (width - len(cells))  # some programs leave off empty cells at the end
             elif len(cells) > width and "".join(cells[width:]).strip():

@@ -8,6 +8,8 @@ import warnings
 from decimal import Decimal
 from typing import Any
 
+from ring2_harness.evidence.folder import normal
+
 _YES = "1 1.0 true t yes y pass passed accept accepted correct success solved proved valid positive"
 _NO = "0 0.0 false f no n fail failed reject rejected incorrect wrong failure unsolved invalid negative"
 _TRUTH: dict[Any, bool] = {
@@ -101,7 +103,7 @@ def verdicts(value: Any) -> tuple[bool | None, ...] | bool | None:
 def name(value: Any) -> str | None:
     """An id as text, so that 7, 7.0 and "7" are one item."""
     if type(value) is str:
-        return value.strip() or None
+        return normal(value.strip()) or None
     if type(value) is list:
         parts = [name(part) for part in value]
         return "/".join(part or "" for part in parts) if any(parts) else None
@@ -127,7 +129,7 @@ def category(value: Any) -> Any:
         value = json.dumps(value, sort_keys=True, default=str)
     if type(value) is not str:
         return None if blank(value) else value
-    text = value.strip()
+    text = normal(value.strip())
     if len(text) > _LONGEST_CLASS:
         return hashlib.sha256(text.encode(errors="surrogatepass")).digest()
     return decoded(text)

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
+from unicodedata import normalize
 
 from ring2_harness.findings import CannotStart, Finding, Pointer
 from ring2_harness.mapping import cells
@@ -108,6 +109,8 @@ def settle(table: Table, mapped: Collection[str]) -> list[Finding]:
         del table.columns["score"]
     if "out_of" in table:
         findings += _numbers(table, "out_of")
+    for role in filter(table.__contains__, ("split", "group")):
+        table.columns[role] = _one_spelling(table[role])
     for role in ROLES:
         if _holds_something(role, table.columns.get(role, ())):
             continue
@@ -118,6 +121,13 @@ def settle(table: Table, mapped: Collection[str]) -> list[Finding]:
             message += hint * (role in ("verdicts", "outcome"))
             findings.append(Finding("RING2_COLUMN_MISSING", message, table.places[0][0] if table else None))
     return findings
+
+
+def _one_spelling(names: list[Any]) -> list[Any]:
+    """`Test` and `test` are one split, or a claim on either would leave rows out."""
+    first: dict[str, str] = {}
+    spelling = {n: first.setdefault(normalize("NFKC", n).casefold(), n) for n in dict.fromkeys(names) if n}
+    return [*map(spelling.get, names)]
 
 
 def _holds_something(role: str, values: Iterable[Any]) -> bool:

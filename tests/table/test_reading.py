@@ -72,3 +72,9 @@ def test_a_cell_can_hold_a_list_and_an_expression_sees_numbers(tmp_path):
 
 def test_a_parquet_file_cut_short_blocks(tmp_path):
     assert "TABLE_MALFORMED" in errors(audit(write(tmp_path / "a.parquet", parquet()[:-9])))
+
+
+def test_a_closing_total_is_no_item_and_a_split_has_one_spelling(tmp_path):
+    path = write(tmp_path / "a.csv", "id,split,score\na,test,1\nb,Test,0\nc,dev,1\nTotal,,2\n")
+    receipt = audit(path, claims={"mean": "0.667", "test/mean": "0.500"})
+    assert (receipt["status"], [finding["line"] for finding in receipt["findings"]]) == ("PASS", [5])

@@ -19,6 +19,7 @@ Watcher = Callable[[Mapping[str, Sequence[Any]], Sequence[Place]], None]
 
 _BATCH = 128  # whole records held at once
 _KEY = Expression("key")
+_FOOTER = re.compile(r"((grand )?totals?|average|mean|overall|sum):?", re.IGNORECASE)
 
 
 @dataclass
@@ -91,7 +92,18 @@ def read(source: Source, views: Sequence[View], rows: str | None, watch: Watcher
     # Any JSON document may be no table. What is not even JSON or CSV might have been a shard.
     is_document = tables.kind(source) == "json"
     shard.unreadable = any(f.code != "RING2_TABLE_MALFORMED" or not is_document for f in shard.findings)
+    if from_text:
+        _drop_footer(shard)
     return shard
+
+
+def _drop_footer(shard: Shard) -> None:
+    """People end a sheet with its total, which is no item."""
+    table = shard.tables[0]
+    if len(table) > 1 and "id" in table and _FOOTER.fullmatch(table["id"][-1] or ""):
+        message = "The last row is a total or an average, and was not scored."
+        shard.findings.append(table.finding("RING2_TABLE_SKIPPED", message, -1))
+        shard.tables = [one.take(range(len(one) - 1)) for one in shard.tables]
 
 
 def _batches(
