@@ -1,0 +1,105 @@
+"""The two copies of each record: a file in records/, and a line of results.jsonl."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ring2_harness import schemas
+from ring2_harness.evidence import Evidence, Source
+from ring2_harness.findings import Finding, Pointer, Unreadable
+from ring2_harness.formats.amb.layout import RECORD, RESULTS
+from ring2_harness.model import Run
+
+
+class Copy(NamedTuple):
+    record: dict[str, Any]  # fits its schema
+    file: str
+    line: int | None = None
+
+    def finding(self, code: str, message: str, at: Pointer | None = None) -> Finding:
+        # The schema allows only digits in a key, so a message may hold it.
+        record = self.record
+        item = record.get("proof_id", record["problem_id"])
+        return Finding(code, f"Record {record['record_key']}: {message}", self.file, self.line, at, item)
+
+
+def each_record(evidence: Evidence, task: str, run: Run) -> Iterator[list[Copy]]:
+    """Each record's copies, less one that only repeats the other. The first is the one to score."""
+    schema = schemas.shipped(f"amb/{task}_record")
+    files = {found[1]: source for name, source in evidence.files.items() if (found := RECORD.fullmatch(name))}
+    results = evidence.files.get(RESULTS)
+    both = bool(files and results)
+    run.traits |= {"records_folder"} if files else set()
+    run.traits |= {"results_file"} if results else set()
+    if not both:
+        run.not_checked["second_copy"] = f"Only one of records/ and {RESULTS} is here to read."
+    if not files and not results:
+        run.findings.append(Finding("RING2_FILE_MISSING", "The run needs this, or records/.", RESULTS))
+
+    seen = set()
+    for line in _lines(results, schema, run.findings) if results else ():
+        key = line.record["record_key"]
+        if key in seen:
+            run.findings.append(line.finding("RING2_ITEM_REPEATED", "An earlier line has this key."))
+            continue
+        seen.add(key)
+        if both and key not in files:
+            run.findings.append(line.finding("RING2_RECORDS_DISAGREE", "It has no file in records/."))
+        file = _file(key, files.pop(key), schema, run.findings) if key in files else None
+        # True equals 1 here, but the schema has fixed the type of every value that is scored.
+        if file and file.record != line.record:
+            at = difference(file.record, line.record)
+            message = f"It differs from line {line.line} of {RESULTS}."
+            run.findings.append(file.finding("RING2_RECORDS_DISAGREE", message, at))
+            yield [file, line]
+        else:
+            yield [file or line]
+    for key, source in files.items():
+        if file := _file(key, source, schema, run.findings):
+            if both:
+                run.findings.append(file.finding("RING2_RECORDS_DISAGREE", f"It has no line in {RESULTS}."))
+            yield [file]
+
+
+def difference(one: Any, other: Any) -> Pointer:
+    """The first place at which two unequal values differ."""
+    if isinstance(one, list) and isinstance(other, list):
+        one, other = dict(enumerate(one)), dict(enumerate(other))
+    if isinstance(one, dict) and isinstance(other, dict):
+        for key in one | other:
+            if key not in one or key not in other:
+                return (key,)
+            if one[key] != other[key]:
+                return (key, *difference(one[key], other[key]))
+    return ()
+
+
+def document(source: Source, schema: schemas.Schema, findings: list[Finding]) -> dict[str, Any] | None:
+    """A JSON file's content. None, with the reason in `findings`, unless it fits its schema."""
+    try:
+        value: dict[str, Any] = source.json()
+    except Unreadable as error:
+        findings.append(error.finding)
+        return None
+    findings += (faults := schema.findings(value, source.name))
+    return None if faults else value
+
+
+def _file(key: str, source: Source, schema: schemas.Schema, findings: list[Finding]) -> Copy | None:
+    if (record := document(source, schema, findings)) is None:
+        return None
+    copy = Copy(record, source.name)
+    if record["record_key"] != key:
+        findings.append(copy.finding("RING2_RECORDS_DISAGREE", "Its file has another name.", ("record_key",)))
+        return None
+    return copy
+
+
+def _lines(results: Source, schema: schemas.Schema, findings: list[Finding]) -> Iterator[Copy]:
+    try:
+        for number, record in results.records(findings):
+            if faults := schema.findings(record, results.name, number):
+                findings += faults
+            else:
+                yield Copy(record, results.name, number)
+    except Unreadable as error:
+        findings.append(error.finding)

@@ -1,0 +1,95 @@
+"""The dataset and the prompt templates, which a run names only by their hashes."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import PurePosixPath
+from typing import Any
+
+from ring2_harness.evidence import Evidence, Source
+from ring2_harness.evidence.decoding import parse_json, to_text
+from ring2_harness.evidence.manifest import difference
+from ring2_harness.findings import Finding, Unreadable
+from ring2_harness.formats.amb.layout import MANIFEST, TEMPLATES
+from ring2_harness.model import Run
+from ring2_harness.protocols.amb.dataset import BadRow, Dataset, Row, digest
+from ring2_harness.protocols.amb.manifest import Settings
+from ring2_harness.protocols.amb.prompts import Template, with_lf
+
+_DIGEST = "RING2_DIGEST_MISMATCH"
+
+
+def read_dataset(source: Source, task: str) -> Dataset:
+    """Raises Unreadable at the first row that the evaluator would refuse."""
+    dataset = Dataset(task)
+    for number, data in source.lines():
+        for line in filter(str.strip, to_text(data, source.name, number).splitlines()):
+            try:
+                dataset.add(parse_json(line.encode(), source.name, number, allow_nan=True))
+            except BadRow as error:
+                message = f"This is no row of a {task} dataset. {error}"
+                raise Unreadable(Finding("RING2_SCHEMA_INVALID", message, source.name, number)) from None
+    return dataset
+
+
+def selected_rows(evidence: Evidence, manifest: Mapping[str, Any], run: Run) -> list[Row] | None:
+    """The rows that the run should have used. None without a dataset that can be read."""
+    source, settings = evidence.labels, Settings.of(manifest)
+    if source is None:
+        run.not_checked["dataset"] = (
+            "No dataset was given with --labels, so the records' problems and labels are taken as they stand."
+        )
+        return None
+    run.traits.add("dataset")
+    try:
+        if source.sha256 != manifest["data_sha256"]:
+            message = f"{difference(source, manifest['data_sha256'])} {MANIFEST} records another dataset."
+            run.findings.append(Finding(_DIGEST, message, source.name))
+            run.notes.append("The file given with --labels is not the dataset that this run records.")
+        dataset = read_dataset(source, settings.task)
+    except Unreadable as error:
+        run.findings.append(error.finding)
+        run.not_checked["dataset"] = "The dataset could not be read."
+        return None
+    run.checked.add("dataset")
+    rows = dataset.select(settings.domain, settings.limit)
+    for key, count in (("source_rows", len(dataset.rows)), ("selected_rows", len(rows))):
+        if manifest[key] != count:
+            message = f"The dataset gives {count} rows, not {manifest[key]}."
+            run.findings.append(Finding("RING2_DATASET_MISMATCH", message, MANIFEST, None, (key,)))
+    return rows
+
+
+def templates(evidence: Evidence, manifest: Mapping[str, Any], run: Run) -> dict[str, Template]:
+    """Each role's template, known by its hash, from --prompts or from the run's own prompts/."""
+    given, own = evidence.given.get("prompts"), evidence.matching(f"{TEMPLATES}*")
+    roles, found = Settings.of(manifest).roles, {}
+    for sources in (own, given or ()):
+        texts = _by_digest(sources)
+        for role in roles:
+            text, at = texts.get(manifest["prompt_sha256"][role]), ("prompt_sha256", role)
+            named = [s.name for s in sources if PurePosixPath(s.name.rpartition(":")[2]).stem == role]
+            if text is not None:
+                try:
+                    found[role] = Template(role, text)
+                except ValueError:
+                    message = "This template has a stray brace or an unknown placeholder."
+                    run.findings.append(Finding("RING2_PROMPT_MISMATCH", message, MANIFEST, None, at))
+            elif named:
+                message = f"This is not the {role} template whose hash {MANIFEST} records."
+                run.findings.append(Finding(_DIGEST, message, named[0]))
+            elif sources is given and role not in found:
+                message = f"No file given with --prompts has the hash of the {role} template."
+                run.findings.append(Finding(_DIGEST, message, MANIFEST, None, at))
+    if absent := [role for role in roles if role not in found]:
+        run.not_checked["templates"] = (
+            f"No {' or '.join(absent)} template was given with --prompts, so prompts may hold other text too."
+        )
+    else:
+        run.checked.add("templates")
+        run.traits.add("templates")
+    return found
+
+
+def _by_digest(sources: Sequence[Source]) -> dict[str, str]:
+    # The evaluator hashes a byte-order mark with the rest, and an editor may have added one since.
+    texts = [with_lf(source.content().decode(errors="replace")) for source in sources]
+    return {digest(form): form for text in texts for form in (text, text.removeprefix("\ufeff"))}

@@ -1,0 +1,86 @@
+"""What a run says of itself: its manifest, its call budget and its summary."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ring2_harness.findings import Finding, Pointer
+from ring2_harness.formats.amb.layout import BUDGET, MANIFEST, SUMMARY
+from ring2_harness.formats.amb.scorer import ProofScorer
+from ring2_harness.formats.amb.scores import COUNTS
+from ring2_harness.model import Claim, Convention, Figure, Run
+from ring2_harness.protocols.amb import manifest as rules
+
+Document = Mapping[str, Any]
+_DISAGREE = "RING2_RECORDS_DISAGREE"
+
+
+def check_manifest(manifest: Document) -> Iterator[Finding]:
+    def fault(code: str, message: str, *at: str) -> Finding:
+        return Finding(code, message, MANIFEST, None, at)
+
+    settings = rules.Settings.of(manifest)
+    if rules.run_id(manifest) != manifest["run_id"]:
+        yield fault("RING2_DIGEST_MISMATCH", "This is not the hash of the rest of the manifest.", "run_id")
+    most = min(manifest["source_rows"], settings.limit or manifest["source_rows"])
+    if manifest["selected_rows"] > most or (settings.domain == "all" and manifest["selected_rows"] != most):
+        message = f"The settings select {'' if settings.domain == 'all' else 'at most '}{most} rows."
+        yield fault("RING2_COUNT_MISMATCH", message, "selected_rows")
+    for name, section in manifest["config"].items():
+        yield from (fault("RING2_SCHEMA_INVALID", why, "config", name) for why in rules.refusals(section))
+
+
+def check_budget(budget: Document, manifest: Document) -> Iterator[Finding]:
+    for key, count in rules.call_budget(rules.Settings.of(manifest), int(manifest["selected_rows"])).items():
+        if budget[key] != count:
+            yield Finding("RING2_COUNT_MISMATCH", f"The manifest gives {count}.", BUDGET, None, (key,))
+
+
+def check_summary(
+    summary: Document, manifest: Document, progress: Mapping[str, Document]
+) -> Iterator[Finding]:
+    """All but its numbers, which are claims. `progress` holds the splits whose size is known."""
+    flags: dict[Pointer, bool] = {(key,): summary[key] == manifest[key] for key in ("task", "run_id")}
+    flags["complete",] = summary["complete"] == progress["all"]["complete"]
+    for split, ours in progress.items():
+        theirs = summary["splits"][split]
+        flags["splits", split, "complete"] = theirs["complete"] == ours["complete"]
+        scored = ours["complete"] and ours["selected_rows"] > 0
+        flags["splits", split, "metrics"] = (theirs["metrics"] is not None) == scored
+    for at, agrees in flags.items():
+        if not agrees:
+            yield Finding(_DISAGREE, "This does not fit the manifest and the records.", SUMMARY, None, at)
+
+
+def add_claims(
+    summary: Document, progress: Mapping[str, Document], scorer: ProofScorer, convention: Convention, run: Run
+) -> None:
+    for split, part in summary["splits"].items():
+        for name in COUNTS if split in progress else ():
+            run.claims.append(
+                Claim(f"{split}/{name}", part[name], file=SUMMARY, pointer=("splits", split, name))
+            )
+        if (stored := part["metrics"]) is None:
+            continue
+        at, own = ("splits", split, "metrics"), scorer.split(split, {})
+        if absent := [name for name in own if name not in stored]:
+            run.findings.append(
+                Finding("RING2_SCHEMA_INVALID", f"This lacks {', '.join(absent)}.", SUMMARY, None, at)
+            )
+        for name, value in stored.items():
+            if name not in own:
+                message = "The evaluator computes no such figure for this run."
+                run.findings.append(Finding("RING2_CLAIM_UNVERIFIABLE", message, SUMMARY, None, (*at, name)))
+                continue
+            full_name = f"{split}/{name}"
+            # A convention that is declared for a paper's figure does not make the evaluator's wrong.
+            if scorer.split(split, convention)[name].value != own[name].value and _is(value, own[name]):
+                full_name += f" ({rules.PROTOCOL})"
+                run.metrics[full_name] = own[name]
+            run.claims.append(Claim(full_name, value, file=SUMMARY, pointer=(*at, name)))
+
+
+def _is(value: float | None, figure: Figure) -> bool:
+    if value is None or figure.value is None:
+        return value is figure.value
+    return math.isclose(value, figure.value)

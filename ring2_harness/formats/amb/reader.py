@@ -1,0 +1,193 @@
+"""Reads a run: its manifest, then each record in turn, then what the summary claims of them."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ring2_harness import schemas
+from ring2_harness.evidence import Evidence
+from ring2_harness.findings import Finding
+from ring2_harness.formats.amb import copies, given, published, scores
+from ring2_harness.formats.amb.layout import BUDGET, LOCK, MANIFEST, SUMMARY
+from ring2_harness.formats.amb.replay import replay, tally
+from ring2_harness.formats.amb.roster import Roster, place
+from ring2_harness.formats.amb.scorer import BY_VOTE, ProofScorer
+from ring2_harness.formats.amb.scores import Proof
+from ring2_harness.formats.amb.shown import Prompts
+from ring2_harness.model import Convention, Figure, Items, Run
+from ring2_harness.policy import Policy
+from ring2_harness.protocols.amb.dataset import DOMAINS
+from ring2_harness.protocols.amb.manifest import PROTOCOL, Settings
+from ring2_harness.protocols.amb.replies import ACCEPT
+
+Document = Mapping[str, Any]
+_HEADLINE = (
+    *("pessimistic", "pass_any_sample", "majority", "any_accept"),
+    *("meta_ver_bal_f1", "rough_bal_f1", "rough_accuracy", "first_error_step_accuracy"),
+)
+
+
+def read(evidence: Evidence, policy: Policy, run: Run) -> None:
+    def document(name: str) -> Document | None:
+        if name not in evidence.files:
+            run.findings.append(Finding("RING2_FILE_MISSING", "The format needs this file.", name))
+            return None
+        schema = schemas.shipped(f"amb/{name.removesuffix('.json')}")
+        return copies.document(evidence.files[name], schema, run.findings)
+
+    if LOCK in evidence.files:
+        message = "The evaluator is still running, or was killed."
+        run.findings.append(Finding("RING2_RUN_INCOMPLETE", message, LOCK))
+    manifest, budget, summary = document(MANIFEST), document(BUDGET), None
+    if SUMMARY in evidence.files:
+        summary = document(SUMMARY)
+    else:
+        run.not_checked["summary"] = f"The run has no {SUMMARY}, so only claims given beside it are checked."
+    if manifest is None:
+        return
+    settings = Settings.of(manifest)
+    run.checked |= {"schemas", "records", "digests", "coverage", "replay", "prompts"}
+    run.traits.add(settings.task)
+    run.findings += published.check_manifest(manifest)
+    run.findings += published.check_budget(budget, manifest) if budget else ()
+    _describe(manifest, settings, run)
+
+    roster = Roster(manifest, given.selected_rows(evidence, manifest, run))
+    by_place = _replay_all(evidence, manifest, roster, run)
+    proofs = [by_place[at] for at in sorted(by_place)]
+
+    progress = _progress(manifest, summary, roster, proofs)
+    if not progress["all"]["complete"]:
+        _report_incomplete(progress["all"], roster.missing(by_place), summary, run)
+    complete = [split for split, part in progress.items() if part["complete"] and part["selected_rows"]]
+    scorer = ProofScorer(proofs, settings, complete)
+    _score(scorer, settings, progress, policy.convention, run)
+    run.items = _items(proofs, settings)
+    run.traits |= {"reviews"} if run.counts["reviews"] else set()
+    run.traits |= {"rejected_proof"} if "rejected" in (run.items.outcomes or ()) else set()
+    _warn(proofs, settings, run)
+    if summary:
+        run.findings += published.check_summary(summary, manifest, progress)
+        published.add_claims(summary, progress, scorer, policy.convention, run)
+
+
+def _describe(manifest: Document, settings: Settings, run: Run) -> None:
+    run.convention = {
+        "protocol": PROTOCOL,
+        "invalid_reviews": "reject",
+        "samples": "mean",
+        "denominator": "all",
+    }
+    run.convention |= {"vote": "pessimistic"} if settings.task == "prover" else {}
+    selected, source = int(manifest["selected_rows"]), int(manifest["source_rows"])
+    if settings.domain != "all" or selected < source:
+        how = [f"domain {settings.domain} only"] * (settings.domain != "all")
+        how += [f"limit {settings.limit}"] * (settings.limit is not None)
+        run.notes.append(
+            f"This run is a subset: {selected} of the dataset's {source} rows"
+            + f" ({', '.join(how)})" * bool(how)
+            + ". Its all/ figures cover only those."
+        )
+
+
+def _replay_all(
+    evidence: Evidence, manifest: Document, roster: Roster, run: Run
+) -> dict[tuple[int, int], Proof]:
+    settings, templates = Settings.of(manifest), given.templates(evidence, manifest, run)
+    proofs, counts = {}, Counter(reviews=0, invalid_reviews=0)
+    for each in copies.each_record(evidence, settings.task, run):
+        first = each[0]
+        if not roster.expects(first):
+            run.findings.append(first.finding("RING2_COUNT_MISMATCH", "The manifest plans no such record."))
+            continue
+        for copy in each:
+            run.findings += roster.check(copy)
+            replay(copy, settings, run.findings)
+            prompts = Prompts(copy, roster.row(copy), settings, templates)
+            run.findings += prompts.findings()
+            if run.show:
+                for shown in prompts.shown():
+                    run.show(shown)
+        run.findings += roster.enter(first)
+        tally(first.record, settings, counts)
+        proofs[place(first)] = Proof.of(first.record, settings)
+    run.counts = {"reviews": counts.pop("reviews"), **dict(sorted(counts.items()))}
+    return proofs
+
+
+def _progress(
+    manifest: Document, summary: Document | None, roster: Roster, proofs: Sequence[Proof]
+) -> dict[str, Document]:
+    rows = {"all": int(manifest["selected_rows"])}
+    if (known := roster.rows_by_split()) is not None:
+        rows |= {domain: known[domain] for domain in DOMAINS}
+    progress = {split: scores.progress(proofs, split, n, Settings.of(manifest)) for split, n in rows.items()}
+    if known is None and summary:
+        # The run is incomplete and so blocked, but a domain that it says it finished can still be checked.
+        for domain in DOMAINS:
+            stated = int(summary["splits"][domain]["selected_rows"])
+            part = scores.progress(proofs, domain, stated, Settings.of(manifest))
+            progress |= {domain: part} if part["complete"] else {}
+    return dict(progress)
+
+
+def _report_incomplete(whole: Document, missing: Sequence[str], summary: Document | None, run: Run) -> None:
+    done = f"{whole['completed_records']} of its {whole['expected_records']} records"
+    run.notes.append(f"This run is incomplete: it has {done}. An unfinished split has no figures.")
+    run.findings.append(Finding("RING2_RUN_INCOMPLETE", f"The run has {done}.", MANIFEST))
+    if summary and summary["complete"]:
+        message = "The summary counts this record, which is absent or unreadable."
+        run.findings += (Finding("RING2_ITEM_MISSING", message, item=key) for key in missing)
+
+
+def _score(
+    scorer: ProofScorer, settings: Settings, progress: Mapping[str, Document], way: Convention, run: Run
+) -> None:
+    run.scorer = scorer
+    for split, part in progress.items():
+        figures = dict(scorer.split(split, way)) if part["selected_rows"] else {}
+        for name in BY_VOTE[settings.task] if figures and split == "all" else ():
+            figures[name] = scorer.figure(name, way) or Figure(None)
+        figures |= {name: Figure(part[name]) for name in scores.COUNTS}
+        run.metrics |= {f"{split}/{name}": figure for name, figure in figures.items()}
+    run.headline = [f"all/{name}" for name in _HEADLINE if f"all/{name}" in run.metrics]
+    if progress["all"]["complete"]:
+        run.curves.append(scorer.curve())
+
+
+def _items(proofs: Sequence[Proof], settings: Settings) -> Items:
+    def of_prover(proof: Proof) -> str:
+        if not proof.generated:
+            return "generation_failed"
+        return (
+            "rejected"
+            if False in proof.reviews
+            else "invalid_review"
+            if None in proof.reviews
+            else "accepted"
+        )
+
+    def of_verifier(proof: Proof) -> str:
+        # Right or wrong, and never the verdict itself: the two together would give the label away.
+        right = proof.reviews.count(proof.label == ACCEPT)
+        if right:
+            return "right" if right == len(proof.named) else "partly_right"
+        return "invalid_review" if set(proof.named) == {None} else "wrong"
+
+    return Items(
+        [proof.id for proof in proofs],
+        [*map(of_prover if settings.task == "prover" else of_verifier, proofs)],
+        [proof.domain for proof in proofs],
+        [proof.problem for proof in proofs],
+        {"valid_reviews": [len(proof.named) - proof.named.count(None) for proof in proofs]},
+    )
+
+
+def _warn(proofs: Sequence[Proof], settings: Settings, run: Run) -> None:
+    kinds = ("proofs", "reviews", "meta_replies")
+    if found := [f"{k.replace('_', ' ')} {n:,}" for k in kinds if (n := run.counts.get(f"invalid_{k}"))]:
+        message = f"Invalid replies score zero, like wrong ones: {', '.join(found)}."
+        run.findings.append(Finding("RING2_INVALID_REPLIES", message))
+    if settings.task == "verifier" and len({proof.label == ACCEPT for proof in proofs}) == 1:
+        message = "All proofs have one label, so the balanced figures are null."
+        run.findings.append(Finding("RING2_ONE_CLASS_LABELS", message))

@@ -1,0 +1,91 @@
+"""Each record in its place: of this run, of the right row, and counted once."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any
+
+from ring2_harness.findings import Finding
+from ring2_harness.formats.amb.copies import Copy
+from ring2_harness.protocols.amb.dataset import Row
+from ring2_harness.protocols.amb.manifest import Settings
+from ring2_harness.protocols.amb.plan import record_key, stamp
+from ring2_harness.protocols.amb.replies import ACCEPT
+
+_DISAGREE = "RING2_RECORDS_DISAGREE"
+_MOST_MISSING = 100
+
+
+def place(copy: Copy) -> tuple[int, int]:
+    """The numbers of a record's row and sample."""
+    row, sample = copy.record["record_key"].split("_")
+    return int(row), int(sample)
+
+
+class Roster:
+    def __init__(self, manifest: Mapping[str, Any], rows: Sequence[Row] | None) -> None:
+        self._manifest = manifest
+        self._settings = Settings.of(manifest)
+        self._rows = rows
+        self._size = int(manifest["selected_rows"])
+        # Hashes stand for texts, so that memory follows the number of records.
+        self._seen: dict[int, tuple[str, int]] = {}  # by row: its domain, and what its samples share
+        self._row_of: dict[str, int] = {}
+        self._texts: dict[str, int] = {}
+
+    def expects(self, copy: Copy) -> bool:
+        row, sample = place(copy)
+        named_right = copy.record["record_key"] == record_key(row, sample)
+        return named_right and row < self._size and sample < self._settings.samples
+
+    def row(self, copy: Copy) -> Row | None:
+        number = place(copy)[0]
+        return self._rows[number] if self._rows and number < len(self._rows) else None
+
+    def check(self, copy: Copy) -> Iterator[Finding]:
+        """Hold a record to the manifest and the dataset, whose values then replace its own."""
+        record, row = copy.record, self.row(copy)
+        for key, value in stamp(self._manifest, *place(copy)).items():
+            if record[key] != value:
+                yield copy.finding(_DISAGREE, "This does not fit the manifest and the record's key.", (key,))
+                record[key] = value
+        if self._settings.domain not in ("all", record["domain"]):
+            yield copy.finding(_DISAGREE, "The run selects another domain.", ("domain",))
+        if self._settings.task == "verifier":
+            step = record["first_error_step"]
+            if record["is_correct"] != (step == ACCEPT) or step >= len(record["steps"]):
+                yield copy.finding(
+                    _DISAGREE, "Its labels contradict each other or its steps.", ("is_correct",)
+                )
+        if row and (differing := [key for key, value in row.stored.items() if record[key] != value]):
+            message = f"It differs from its row of the dataset in: {', '.join(differing)}."
+            yield copy.finding("RING2_DATASET_MISMATCH", message, (differing[0],))
+            # Against some other row, every prompt and reply would seem wrong too.
+            if not {"problem_id", "proof_id"}.intersection(differing):
+                record |= row.stored
+
+    def enter(self, copy: Copy) -> Iterator[Finding]:
+        """Hold a record to those before it."""
+        record, number = copy.record, place(copy)[0]
+        problem_id, text = record["problem_id"], hash(record["problem"])
+        shared = (record["domain"], hash((problem_id, text, record["inputs"].get("policy_prompt"))))
+        if self._seen.setdefault(number, shared) != shared:
+            yield copy.finding(_DISAGREE, "Another sample of its row has another problem or prompt.")
+        elif self._texts.setdefault(problem_id, text) != text:
+            yield copy.finding(_DISAGREE, "Another record gives its problem another text.", ("problem",))
+        key = "problem_id" if self._settings.task == "prover" else "proof_id"
+        if self._row_of.setdefault(record[key], number) != number:
+            yield copy.finding("RING2_ITEM_REPEATED", "Another row has this id.", (key,))
+
+    def rows_by_split(self) -> Counter[str] | None:
+        """How many rows each domain has. None if neither the dataset nor the records can tell."""
+        if self._rows is not None and len(self._rows) == self._size:
+            return Counter(row.domain for row in self._rows)
+        if len(self._seen) == self._size:
+            return Counter(domain for domain, _ in self._seen.values())
+        return None
+
+    def missing(self, present: Mapping[tuple[int, int], object]) -> list[str]:
+        """The keys of the first few records that should be there, and are not."""
+        places = ((row, sample) for row in range(self._size) for sample in range(self._settings.samples))
+        return [record_key(*at) for at in islice((at for at in places if at not in present), _MOST_MISSING)]

@@ -1,0 +1,96 @@
+"""What the models were shown: one record's stored prompts, against what they should hold."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ring2_harness.findings import Finding, Pointer
+from ring2_harness.formats.amb.copies import Copy
+from ring2_harness.model import Shown
+from ring2_harness.protocols.amb import prompts
+from ring2_harness.protocols.amb.dataset import Annotation, Row
+from ring2_harness.protocols.amb.manifest import Settings
+
+_CODE = "RING2_PROMPT_MISMATCH"
+
+
+class Prompts:
+    """The prompts of one replayed record. `row` is None without the dataset."""
+
+    def __init__(
+        self, copy: Copy, row: Row | None, settings: Settings, templates: Mapping[str, prompts.Template]
+    ) -> None:
+        self._copy = copy
+        self._settings = settings
+        self._templates = templates
+        self._annotation = row.annotation if row else None
+        self._reference = row.reference_solution if row else ""
+        self._values = {"problem": copy.record["problem"], "solution": prompts.solution(copy.record["steps"])}
+        if row or not settings.use_reference_solution:
+            reference = prompts.human_solution(self._reference, settings.use_reference_solution)
+            self._values["human_solution"] = reference
+        if self._annotation:
+            self._values["human_ground_truth"] = prompts.human_ground_truth(self._annotation)
+
+    def findings(self) -> Iterator[Finding]:
+        record, prover = self._copy.record, self._settings.task == "prover"
+        inputs = record["inputs"]
+        if prover:
+            yield from self._check("generation", inputs["policy_prompt"], ("inputs", "policy_prompt"))
+        at = ("inputs", "verifier_prompt")
+        if not (prover and record["generation_error"]):
+            yield from self._check("verifier", inputs.get("verifier_prompt", ""), at)
+        elif "verifier_prompt" in inputs:
+            yield self._copy.finding(_CODE, "A proof whose generation failed is shown to no judge.", at)
+        for index, trial in enumerate(record["verifier_trials"] if self._settings.meta else ()):
+            if trial["valid"]:
+                yield from self._check_meta(trial, ("verifier_trials", index, "meta", "prompt"))
+
+    def _check(self, role: str, prompt: str, at: Pointer) -> Iterator[Finding]:
+        template, values = self._templates.get(role), self._values
+        # Without the dataset, a reference solution is whatever stands in its place.
+        unknown = template.match(prompt, values) if template else None
+        if unknown is not None:
+            if unknown.get("human_solution", prompts.NO_REFERENCE) != prompts.NO_REFERENCE:
+                self._reference = unknown["human_solution"]
+        elif role == "verifier" and not prompts.shows_solution(prompt, values["solution"]):
+            yield self._copy.finding(_CODE, "The steps in the judge's prompt are not the proof's.", at)
+        elif template:
+            yield self._copy.finding(_CODE, f"This is not what the {role} template gives.", at)
+        elif role != "meta" and values["problem"] not in prompt:
+            yield self._copy.finding(_CODE, "This prompt does not hold the record's problem.", at)
+
+    def _check_meta(self, trial: Mapping[str, Any], at: Pointer) -> Iterator[Finding]:
+        record, prompt = self._copy.record, trial["meta"].get("prompt", "")
+        review = self._values["solution_verification"] = prompts.solution_verification(trial["parsed"])
+        yield from self._check("meta", prompt, at)
+        if "meta" not in self._templates and review not in prompt:
+            yield self._copy.finding(_CODE, "The meta prompt does not hold this review.", at)
+        # Even without the dataset, a meta prompt is a second witness to the labels.
+        shown = list(prompts.annotations_in(prompt))
+        agreeing = [each for each in shown if self._agrees(each, record)]
+        if shown and not agreeing:
+            yield self._copy.finding(_CODE, "The meta prompt shows another annotation than this proof's.", at)
+        self._annotation = self._annotation or next(reversed(agreeing), None)
+
+    def _agrees(self, shown: Annotation, record: Mapping[str, Any]) -> bool:
+        if self._annotation and shown[:2] != self._annotation[:2]:
+            return False
+        return shown.labels.items() <= record.items()
+
+    def shown(self) -> Iterator[Shown]:
+        """For the leakage checks: the prompt of the system under test, and what it should lack."""
+        record, file, line = self._copy
+        problem, reference = record["problem"], [self._reference] if self._reference else []
+        if self._settings.task == "prover":
+            item, prompt, allowed = record["problem_id"], record["inputs"]["policy_prompt"], [problem]
+        else:
+            item, prompt = record["proof_id"], record["inputs"]["verifier_prompt"]
+            allowed = [problem, *record["steps"]]
+        base = Shown(item, problem, prompt, allowed=allowed, file=file, line=line)
+        if self._settings.task == "verifier" and self._settings.use_reference_solution:
+            base = base._replace(allowed=[*allowed, *reference])
+        else:
+            yield base._replace(labels=reference, kind="reference solution")
+        if self._settings.task == "verifier":
+            comments = [self._annotation.reviewer_comment] if self._annotation else []
+            yield base._replace(labels=comments, kind="annotation")
