@@ -22,6 +22,7 @@ TEMPLATES = {
     ),
 }
 CONFIG = {role: {"model": f"made-up-{role}"} for role in ("policy", "verifier", "meta")}
+REASONING = "so we have the bound $\\frac{a}{b}$ ≤ for all n, hence Let x_i \\in S. Wait,\n check step"
 LEVELS = ("EXACT_MATCH", "BASIC_MATCH", "POOR_MATCH", "WRONG_POLARITY")
 
 
@@ -31,7 +32,7 @@ def row(number, fatal=None):
     made = {
         "problem_id": f"squares-{number}",
         "problem": f"Prove that (n + {m})² − n² is a multiple of {m} for each integer n.",
-        "reference_solution": f"A difference of two squares factors, and here one of the factors is {m} itself.",
+        "reference_solution": f"A difference of two squares factors, and one of the factors is {m} itself.",
         "domain": ("ugd", "qe")[number % 2],
     }
     if fatal is None:
@@ -84,10 +85,7 @@ def scripted(reviews):
 
 def at_random(seed, reasoning_words=0):
     rng = random.Random(seed)
-    words = "so we have the bound $\\frac{a}{b}$ ≤ for all n, hence Let x_i \\in S. Wait,\n check step".split(
-        " "
-    )
-    pool = rng.choices(words, k=reasoning_words * 100)
+    pool = rng.choices(REASONING.split(" "), k=reasoning_words * 100)
 
     def answer(number, sample, call):
         start = rng.randrange(len(pool) - reasoning_words + 1)
