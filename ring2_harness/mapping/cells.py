@@ -4,8 +4,10 @@ import ast
 import hashlib
 import json
 import re
+import sys
 import warnings
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 from ring2_harness.evidence.folder import normal
@@ -92,7 +94,15 @@ def listed(value: Any) -> Any:
 def verdicts(value: Any) -> tuple[bool | None, ...] | bool | None:
     """A tuple for a list of verdicts, else the row's one verdict."""
     if type(value) is str:
-        value = listed(value)
+        return _typed_verdicts(value)
+    if type(value) is not list:
+        return truth(value)
+    return tuple(value if set(map(type, value)) == {bool} else map(truth, value))
+
+
+@lru_cache(maxsize=1024)
+def _typed_verdicts(text: str) -> tuple[bool | None, ...] | bool | None:
+    value = listed(text)
     if type(value) is str:
         parts = re.split(r"\s*[;|,]\s*|\s+", value.strip().strip("[]").strip())
         if len(parts) > 1 and all(truth(part) is not None or blank(part) for part in parts):
@@ -103,7 +113,7 @@ def verdicts(value: Any) -> tuple[bool | None, ...] | bool | None:
 def name(value: Any) -> str | None:
     """An id as text, so that 7, 7.0 and "7" are one item."""
     if type(value) is str:
-        return normal(value.strip()) or None
+        return (value if value.isascii() else normal(value)).strip() or None
     if type(value) is list:
         parts = [name(part) for part in value]
         return "/".join(part or "" for part in parts) if any(parts) else None
@@ -116,12 +126,20 @@ def names(value: Any) -> list[Any] | dict[str, Any] | None:
     """Ids in order, from a list or from text with a mark between them."""
     value = listed(value)
     if type(value) is str:
-        return [part for part in re.split(r"[;|,]" if re.search("[;|,]", value) else r"\s+", value) if part]
-    return value if value is None or isinstance(value, list | dict) else [value]
+        parts = re.split("[;|,]", value) if re.search("[;|,]", value) else value.split()
+        return [] if blank(value) else [*filter(None, map(name, parts))]
+    if type(value) is list:
+        # Many rankings name the same documents, and one copy of each id is enough.
+        if set(map(type, value)) == {str} and "".join(value).isascii():
+            return [*map(sys.intern, value)]
+        return [None if type(one) is list else name(one) for one in value]
+    return value if type(value) is dict else None if blank(value) else [name(value)]
 
 
 def category(value: Any) -> Any:
     """A label or prediction in the form in which two are compared. A list is a set of classes."""
+    if type(value) in (bool, int):
+        return value
     value = listed(value)
     if type(value) is list:
         return frozenset(map(category, value))

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -13,6 +13,7 @@ from ring2_harness.model import Number
 AVERAGES = ("macro", "micro", "weighted")
 AVERAGED = ("precision", "recall", "f1")
 BINARY = (*AVERAGED, "tpr", "tnr", "fpr", "fnr", "balanced_accuracy", "mcc")
+Pairs = Mapping[tuple[Any, Any], int]  # how many items have each (prediction, label)
 
 
 def as_truths(values: Sequence[Any], positive: Any = None) -> list[bool | None]:
@@ -21,10 +22,13 @@ def as_truths(values: Sequence[Any], positive: Any = None) -> list[bool | None]:
     return [*map(known.get, values)]
 
 
-def binary(name: str, predictions: Sequence[bool | None], labels: Sequence[Any]) -> Number | None:
+def binary(name: str, pairs: Pairs, positive: bool = True) -> Number | None:
     """A missing prediction is wrong, whatever the label."""
-    said = (not label if one is None else one for one, label in zip(predictions, labels, strict=True))
-    tp, tn, fp, fn = table = Confusion.of(said, labels)
+    right, wrong = Counter[bool](), Counter[bool]()  # by label
+    for (said, true), times in pairs.items():
+        (right if said == true else wrong)[true] += times
+    table = Confusion(right[positive], right[not positive], wrong[not positive], wrong[positive])
+    tp, tn, fp, fn = table
     if name == "mcc":
         spread = (tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)
         return (tp * tn - fp * fn) / math.sqrt(spread) if spread else 0
@@ -34,22 +38,22 @@ def binary(name: str, predictions: Sequence[bool | None], labels: Sequence[Any])
     return others[name] if name in others else getattr(table, name)
 
 
-def averaged(
-    name: str, average: str, predictions: Sequence[Any], labels: Sequence[Any], classes: int = 0
-) -> Fraction | None:
+def averaged(name: str, average: str, pairs: Pairs, classes: int = 0) -> Fraction | None:
     """Over the classes seen, or over `classes` of them. A class whose figure is undefined scores 0."""
     tp, fp, fn = Counter[Any](), Counter[Any](), Counter[Any]()
-    for (said, true), times in Counter(zip(predictions, labels, strict=True)).items():
-        said, true = _members(said), _members(true)
+    for (prediction, label), times in pairs.items():
+        said, true = _members(prediction), _members(label)
         for tally, members in ((tp, said & true), (fp, said - true), (fn, true - said)):
-            tally.update(dict.fromkeys(members, times))
+            for member in members:
+                tally[member] += times
     if average == "micro":
         pooled: Fraction | None = getattr(Confusion(tp.total(), 0, fp.total(), fn.total()), name)
         return pooled
-    tables = [Confusion(tp[one], 0, fp[one], fn[one]) for one in {*tp, *fp, *fn}]
-    weights = [table.tp + table.fn if average == "weighted" else 1 for table in tables]
-    total = sum(weight * (getattr(table, name) or 0) for table, weight in zip(tables, weights, strict=True))
-    return ratio(total, sum(weights) if average == "weighted" else max(len(tables), classes))
+    # Free-text answers make a class of each item, and nearly all of those have the same counts.
+    tables = Counter(Confusion(tp[one], 0, fp[one], fn[one]) for one in {*tp, *fp, *fn})
+    weights = {t: times * (t.tp + t.fn if average == "weighted" else 1) for t, times in tables.items()}
+    total = sum(weight * (getattr(table, name) or 0) for table, weight in weights.items())
+    return ratio(total, sum(weights.values()) if average == "weighted" else max(tables.total(), classes))
 
 
 def _members(value: Any) -> frozenset[Any]:

@@ -2,10 +2,11 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from functools import cache, cached_property, wraps
+from typing import Any, TypeVar
 
 from ring2_harness.mapping import cells, classes
 from ring2_harness.mapping.table import Table, rows_by
@@ -15,6 +16,22 @@ from ring2_harness.model import Convention, Figure
 # Results that take the place of a vote, where a table has both.
 RIVALS = ("score", "outcome", "prediction")
 _LOSS = re.compile(r"(^|[\W_])(loss|error_rate|[wc]er|ppl|perplexity|latency(_m?s)?|r?mse|mae|brier)$", re.I)
+
+
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+
+
+def _remembered(method: _Method) -> _Method:
+    """Many figures rest on one column. Only the last convention's is kept, to bound memory."""
+
+    @wraps(method)
+    def recall(self: "Results", convention: Convention, *more: Any) -> Any:
+        key, rules = (method, convention.get("vote", "pessimistic"), *more), {**convention, "vote": ""}
+        if key not in self.memory or self.memory[key][0] != rules:
+            self.memory[key] = rules, method(self, convention, *more)
+        return self.memory[key][1]
+
+    return recall  # type: ignore[return-value]
 
 
 @dataclass(frozen=True)
@@ -44,24 +61,25 @@ class Results:
 
     def __init__(self, table: Table, options: Options, whole: "Results | None" = None) -> None:
         self.table, self.options = table, options
-        self._whole = whole or self
+        self._whole = whole
+        self.memory: dict[Any, Any] = {}
 
     def part(self, table: Table) -> "Results":
         """Some of the rows or columns, which keep the worst score and the classes of the whole."""
-        return Results(table, self.options, self._whole)
+        return Results(table, self.options, self._whole or self)
 
     @cached_property
     def worst(self) -> float:
         """What a missing score counts as: zero, unless a worse score is on record."""
         if self.options.worst is not None:
             return self.options.worst
-        seen = [one for value in set(self._whole.table.get("score")) for one in flat(value) if one]
+        seen = [one for value in set((self._whole or self).table.get("score")) for one in flat(value) if one]
         return max([1.0, *seen]) if self.options.lower_is_better else min([0.0, *seen])
 
     @cached_property
     def is_binary(self) -> bool:
         """Whether every label is a yes or a no, or the policy names the positive class."""
-        labels, positive = set(self._whole.table.get("label")), self.options.positive
+        labels, positive = set((self._whole or self).table.get("label")), self.options.positive
         return positive in labels if positive is not None else None not in map(cells.truth, labels)
 
     @cached_property
@@ -81,6 +99,7 @@ class Results:
             for value, error in zip(values, self.table["error"], strict=True)
         ]
 
+    @_remembered
     def votes(self, convention: Convention, first: int | None = None) -> list[Any] | None:
         """1.0 for each item that its verdicts, or the `first` few of them, accept."""
         if "verdicts" not in self.table:
@@ -94,6 +113,7 @@ class Results:
 
         return _each_distinct(decide, self.column("verdicts", convention))
 
+    @_remembered
     def pairs(self, convention: Convention, as_binary: bool) -> tuple[list[Any], list[Any]] | None:
         """Predictions and labels. Without a prediction, the vote is one."""
         if "label" not in self.table or None in self.table["label"]:
@@ -107,8 +127,16 @@ class Results:
         votes = self.votes(convention) if self.is_binary else None
         return None if votes is None else (classes.as_truths(votes), classes.as_truths(true, positive))
 
+    @_remembered
+    def pair_counts(self, convention: Convention, as_binary: bool) -> classes.Pairs | None:
+        if (pairs := self.pairs(convention, as_binary)) is None:
+            return None
+        counts, drop = Counter(zip(*pairs, strict=True)), convention.get("missing_scores") == "drop"
+        return {pair: times for pair, times in counts.items() if not (drop and pair[0] is None)}
+
+    @_remembered
     def correct(self, convention: Convention) -> list[Any] | None:
-        if (pairs := self.pairs(convention, as_binary=False)) is None:
+        if (pairs := self.pairs(convention, self.options.positive is None)) is None:
             return None
         missing = None if convention.get("missing_scores") == "drop" else 0.0
         return [missing if said is None else float(said == true) for said, true in zip(*pairs, strict=True)]
@@ -189,4 +217,4 @@ def flat(value: Any) -> tuple[Any, ...]:
 
 
 def _each_distinct(function: Any, values: list[Any]) -> list[Any]:
-    return [*map({value: function(value) for value in set(values)}.__getitem__, values)]
+    return [*map(cache(function), values)]

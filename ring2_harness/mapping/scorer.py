@@ -5,16 +5,21 @@ import re
 import statistics
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ring2_harness.mapping import attempts, classes, items, rankings
 from ring2_harness.mapping.results import RIVALS, Results, is_rate
 from ring2_harness.mapping.table import Table, rows_by
 from ring2_harness.metrics import basic, verdicts
+from ring2_harness.metrics.ranking import conventions as ranking_conventions
+from ring2_harness.metrics.ranking import names as ranking_names
 from ring2_harness.model import Choice, Convention, Figure, Scorer
 
+if TYPE_CHECKING:
+    from ring2_harness.metrics.ranking.scorer import RankingScorer
+
 CONVENTIONS: dict[str, Any] = {
-    **rankings.CONVENTIONS,
+    **ranking_conventions.CONVENTIONS,
     **verdicts.CONVENTIONS,
     "samples": ("mean", "best", "pooled"),
     "missing_scores": ("worst", "drop", "zero"),
@@ -51,6 +56,7 @@ class TableScorer(Scorer):
     def __init__(self, results: Results) -> None:
         self.results, self.table = results, results.table
         self._parts: dict[str, TableScorer] = {}
+        self._rankings: dict[object, RankingScorer | None] = {}
 
     def figure(self, name: str, convention: Convention) -> Figure | None:
         scorer, metric = self._locate(name)
@@ -61,15 +67,14 @@ class TableScorer(Scorer):
         return figure
 
     def choices(self, name: str) -> Sequence[Choice]:
-        return [*_CHOICES, *(self.ranking.choices(self._locate(name)[1]) if self.ranking else ())]
-
-    def tie_range(self, name: str, convention: Convention) -> tuple[float, float] | None:
-        scorer, metric = self._locate(name)
-        return scorer.ranking.tie_range(metric, convention) if scorer.ranking else None
+        ranking = self.ranking({})
+        return [*_CHOICES, *(ranking.choices(self._locate(name)[1]) if ranking else ())]
 
     def advice(self, name: str) -> str:
         if _AT_K.search(name.lower()):
             return "It needs k attempts or more at every problem, each a pass or a fail; see `sample`."
+        if "ranked" in self.table:
+            return f"{ranking_names.ADVICE} A formula of your own needs [[recipes]] in the --policy file."
         return (
             "`ring2 score` lists what the mapped columns give; map others with --field ROLE=EXPR. For a "
             'formula of your own, add [[recipes]] with name = "NAME", metric = "mean" (or sum, ratio, ...) '
@@ -87,9 +92,11 @@ class TableScorer(Scorer):
         found = {**rows_by(columns.get("group", ())), **rows_by(columns.get("split", ()))}
         return {name: rows for name, rows in found.items() if name is not None}
 
-    @cached_property
-    def ranking(self) -> Scorer | None:
-        return rankings.scorer(self.results)
+    def ranking(self, convention: Convention) -> "RankingScorer | None":
+        errors = convention.get("errored_rows")
+        if errors not in self._rankings:
+            self._rankings[errors] = rankings.scorer(self.results, convention)
+        return self._rankings[errors]
 
     @cached_property
     def _two_classes(self) -> bool:
@@ -125,7 +132,8 @@ class TableScorer(Scorer):
         if metric in ("mean", "sum", "ratio", "count", *_SUMMARIES):
             return self._summary(metric, convention)
         classified = self._classified(metric, convention)
-        return self.ranking.figure(name, convention) if self.ranking and not classified else classified
+        ranking = None if classified else self.ranking(convention)
+        return ranking.figure(name, convention) if ranking else classified
 
     def _correct(self, convention: Convention) -> list[Any] | None:
         stored = "score" in self.table or "outcome" in self.table
@@ -171,19 +179,14 @@ class TableScorer(Scorer):
             average = average or str(convention.get("class_average", "macro"))
         elif metric in classes.AVERAGED:
             average = average or str(convention.get("class_average", ""))
-        pairs = self.results.pairs(convention, as_binary=not average)
+        pairs = self.results.pair_counts(convention, not average)
         if pairs is None or (average and metric not in classes.AVERAGED):
             return None
-        said, true = pairs
-        if convention.get("missing_scores") == "drop":
-            true = [label for label, one in zip(true, said, strict=True) if one is not None]
-            said = [one for one in said if one is not None]
         if average:
-            value = classes.averaged(metric, average, said, true, self.results.options.classes)
+            value = classes.averaged(metric, average, pairs, self.results.options.classes)
             return Figure(value, "aggregated", rate=True)
-        if convention.get("positive_class") == "reject":
-            said, true = [one if one is None else not one for one in said], [not one for one in true]
-        return Figure(classes.binary(metric, said, true), "aggregated", rate=metric != "mcc")
+        positive = convention.get("positive_class") != "reject"
+        return Figure(classes.binary(metric, pairs, positive), "aggregated", rate=metric != "mcc")
 
 
 def _plain(metric: str) -> str:

@@ -267,3 +267,18 @@ def test_any_values_in_any_roles_end_in_a_receipt(tmp_path_factory, rows, as_csv
         path = write_jsonl(folder / "a.jsonl", rows)
     receipt = audit(path, format="table", claims=dict.fromkeys(NAMES, "0.123"))
     assert receipt["status"] == "blocked"
+
+
+def test_rankings_get_every_ranking_metric_and_the_four_way_diagnosis(check):
+    rows = [
+        {"ranked": ["a", "b"], "needed": ["a"], "outcome": True},
+        {"ranked": ["b", 7], "needed": ["7"], "outcome": False},
+        {"ranked": "a b", "needed": {"a": 1, "c": 1}, "outcome": False},
+        {"needed": ["a"], "outcome": False},
+    ]
+    claims = {"P@2": "0.375", "recall@2": "0.625", "MRR": "0.625", "ndcg_cut_2": "0.5610", "mean": "0.250"}
+    receipt = check(rows, claims)
+    assert (receipt["status"], list(receipt["outcomes"].values())) == ("PASS", [1, 1, 1, 1])
+    assert 'missing_queries = "skip"' in explanations(check(rows, {"R@2": "0.8333"}))
+    assert errors(check([{"ranked": ["a", "a"], "needed": ["a"]}], {"AP": "1.00"})) == {"ID_REPEATED"}
+    assert "VALUE_INVALID" in errors(check([{"ranked": [{"id": "a"}], "needed": ["a"]}], {}))

@@ -49,5 +49,5 @@ def apply(table: Table, key: AnswerKey, findings: list[Finding]) -> None:
 
 def _same(one: Any, other: Any) -> bool:
     if isinstance(one, list) and isinstance(other, list):
-        return set(map(cells.name, one)) == set(map(cells.name, other))
+        return set(one) == set(other)
     return bool(one == other or (cells.truth(one) is not None and cells.truth(one) == cells.truth(other)))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from ring2_harness.findings import Finding
-from ring2_harness.mapping import attempts, items, rankings
+from ring2_harness.mapping import attempts, items
 from ring2_harness.mapping.recipes import Recipe
 from ring2_harness.mapping.results import Results, flat
 from ring2_harness.mapping.scorer import TableScorer
@@ -34,9 +34,6 @@ class WithRecipes(Scorer):
     def choices(self, name: str) -> Sequence[Choice]:
         return self._own.choices(name)
 
-    def tie_range(self, name: str, convention: Convention) -> tuple[float, float] | None:
-        return self._own.tie_range(name, convention)
-
     def advice(self, name: str) -> str:
         return self._own.advice(name)
 
@@ -61,11 +58,14 @@ def describe(run: Run, scorer: TableScorer, recipes: Sequence[str], convention: 
     grouped_by = next((table[role] for role in ("group", "split") if role in table), None)
     run.items = Items(
         items.ids(table),
-        _outcomes(results, convention),
+        _outcomes(scorer, convention),
         grouped_by and [name or "" for name in grouped_by],
         items.problems(table) if results.problems else None,
     )
     _count_missing(run, results, convention)
+    if ranking := scorer.ranking(convention):
+        run.curves.append(ranking.recall_curve(convention))
+        run.counts["empty_rankings"] = sum(not one for one in results.column("ranked", convention))
     if "verdicts" in table and 1 < max(map(len, table["verdicts"])) <= 64 and len(table) <= 20_000:
         run.curves.append(verdicts.by_review_count(results.column("verdicts", convention)))
 
@@ -73,7 +73,8 @@ def describe(run: Run, scorer: TableScorer, recipes: Sequence[str], convention: 
 def _names(results: Results, convention: Convention) -> Iterator[str]:
     table = results.table
     if "ranked" in table:
-        yield from rankings.DEFAULT_NAMES
+        k = min(10, max(len(one or ()) for one in table["ranked"])) or 1
+        yield from (f"P@{k}", f"R@{k}", f"nDCG@{k}", "RR", "AP")
     if "verdicts" in table:
         yield from ("pessimistic", "majority")
     if "label" in table and ("prediction" in table or "verdicts" in table):
@@ -91,10 +92,10 @@ def _names(results: Results, convention: Convention) -> Iterator[str]:
     yield "count"
 
 
-def _outcomes(results: Results, convention: Convention) -> Sequence[str] | None:
-    table = results.table
-    if diagnosed := rankings.outcomes(results, convention):
-        return diagnosed
+def _outcomes(scorer: TableScorer, convention: Convention) -> Sequence[str] | None:
+    results, table = scorer.results, scorer.table
+    if "outcome" in table and (ranking := scorer.ranking(convention)):
+        return ranking.diagnoses(convention)
     # Beside correctness, a vote would give away the label.
     if "label" in table and (correct := results.correct(convention)):
         return ["correct" if one else "wrong" for one in correct]
