@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from itertools import chain, islice
 from typing import Any
 
@@ -55,6 +56,7 @@ def header_and_body(source: Source, expect: Collection[str] = ()) -> tuple[Line,
     return (line, [name.strip() for name in names[: widths[start]]]), chain(top[start + 1 :], rows)
 
 
+@lru_cache(maxsize=4096)
 def fold(name: str) -> str:
     """The form in which column names are compared: `Item ID` is `item_id`."""
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())

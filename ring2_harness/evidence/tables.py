@@ -167,6 +167,7 @@ def _document(source: Source, findings: list[Finding], within: Callable[[Any], A
     if within:
         document, at = within(document), ("*",)
     elif isinstance(document, dict) and (holder := _holder(document)) is not None:
+        findings += _other_rows(document, holder, source)
         document, at = document[holder], (holder,)
     if not isinstance(document, list | dict):
         raise Unreadable(_malformed("It holds no list or object of rows.", source))
@@ -183,6 +184,15 @@ def _holder(document: dict[str, Any]) -> str | None:
     tables = [key for key in lists if document[key] and isinstance(document[key][0], dict)]
     usual = [key for key in tables or lists if fold(key) in _ROW_HOLDERS]
     return next((keys[0] for keys in (usual, tables) if len(keys) == 1), None)
+
+
+def _other_rows(document: dict[str, Any], holder: str, source: Source) -> Iterator[Finding]:
+    """Failed items are often listed apart from the results, and must not vanish without a word."""
+    firsts = {key: v[0] for key, v in document.items() if type(v) is list and v and type(v[0]) is dict}
+    for key, first in firsts.items():
+        if key != holder and not first.keys().isdisjoint(firsts.get(holder, ())):
+            message = "This second list of like rows was not read."
+            yield Finding("RING2_TABLE_SKIPPED", message, source.name, None, (key,))
 
 
 def _keyed(document: dict[str, Any]) -> Iterable[tuple[str | int, Any]]:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from ring2_harness.findings import Finding
+from ring2_harness.mapping.results import RIVALS
 from ring2_harness.mapping.table import KEYS, Table, rows_by
 
 _ONE_PER_ITEM = ("label", "needed", "ranked", "prediction", "outcome", "out_of")
@@ -16,6 +17,8 @@ def gather(table: Table, findings: list[Finding], judges: int | None = None) -> 
     one_each = "verdicts" in table and tuple not in set(map(type, table["verdicts"]))
     if "verdicts" in table:
         table.columns["verdicts"] = [v if type(v) is tuple else (v,) for v in table["verdicts"]]
+    if one_each and judges != 1 and _samples_are_judges(table):
+        table.columns["judge"] = table.columns.pop("sample")
     keys = table.keys(KEYS)
     if "id" not in table or len(set(keys)) == len(keys):
         return table
@@ -24,13 +27,22 @@ def gather(table: Table, findings: list[Finding], judges: int | None = None) -> 
     several = "judge" in table or (judges or 1) > 1 or 2 * sum(len(rows) > 1 for rows in items) >= len(items)
     if one_each and several and judges != 1:
         return _merged(table, items, findings)
-    hint = "" if "sample" in table else " If they are attempts at one problem, map `sample`."
+    hint = "" if "sample" in table else " For several attempts map `sample`; for several runs, `group`."
     findings += (
         table.finding("RING2_ITEM_REPEATED", f"An earlier row has the same id.{hint}", row)
         for rows in items
         for row in rows[1:]
     )
     return table.take([rows[0] for rows in items])
+
+
+def _samples_are_judges(table: Table) -> bool:
+    """A vote on one verdict says nothing, so samples that hold only that are voted on together."""
+    if "sample" not in table or "id" not in table or any(role in table for role in ("judge", *RIVALS)):
+        return False
+    problem = ("split", "group", "id")
+    one_label = len(set(table.keys(problem))) == len(set(table.keys((*problem, "label"))))
+    return one_label and "ranked" not in table and len(set(table.keys(KEYS))) == len(table)
 
 
 def _name_unnamed(table: Table) -> Iterator[Finding]:
@@ -92,7 +104,8 @@ def problems(table: Table) -> list[str]:
 
 def shares_ids(table: Table) -> bool:
     grouped = "id" in table and ("group" in table or "split" in table)
-    return grouped and len(set(table["id"])) < len(set(table.keys(("split", "group", "id"))))
+    distinct = len(set(table["id"])) if grouped else len(table)
+    return distinct < len(table) and distinct < len(set(table.keys(("split", "group", "id"))))
 
 
 def aliases(table: Table) -> Iterator[tuple[str, ...]]:

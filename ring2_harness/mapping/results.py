@@ -136,7 +136,7 @@ class Results:
 
     @_remembered
     def correct(self, convention: Convention) -> list[Any] | None:
-        if (pairs := self.pairs(convention, self.options.positive is None)) is None:
+        if (pairs := self.pairs(convention, False)) is None:
             return None
         missing = None if convention.get("missing_scores") == "drop" else 0.0
         return [missing if said is None else float(said == true) for said, true in zip(*pairs, strict=True)]

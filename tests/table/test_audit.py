@@ -106,6 +106,7 @@ def test_one_row_for_each_judgment_is_the_same_as_a_list(check):
     claims = {"pessimistic": "0.250", "majority": "0.750", "pessimistic@1": "0.750"}
     assert check([{"verdicts": each} for each in lists], claims)["status"] == "PASS"
     assert check(long, claims)["status"] == "PASS"
+    assert check(long, claims, sample="by")["status"] == "PASS"
     assert errors(check([*long, long[0]], claims, judge="by")) == {"ITEM_REPEATED"}
 
 

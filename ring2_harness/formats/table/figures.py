@@ -45,7 +45,7 @@ class WithRecipes(Scorer):
 def describe(run: Run, scorer: TableScorer, recipes: Sequence[str], convention: Convention) -> None:
     results, table = scorer.results, scorer.table
     names = list(dict.fromkeys([*recipes, *_names(results, convention)]))
-    groups = list(scorer.groups) if 1 < len(scorer.groups) <= _MOST_GROUPS else []
+    groups = ["all", *scorer.groups] if 0 < len(scorer.groups) <= _MOST_GROUPS else []
     for name in [*names, *(f"{group}/{name}" for group in groups for name in names)]:
         if figure := run.scorer.figure(name, convention):
             run.metrics[name] = figure

@@ -90,8 +90,8 @@ def read(source: Source, views: Sequence[View], rows: str | None, watch: Watcher
     except Unreadable as error:
         shard.findings.append(error.finding)
     # Any JSON document may be no table. What is not even JSON or CSV might have been a shard.
-    is_document = tables.kind(source) == "json"
-    shard.unreadable = any(f.code != "RING2_TABLE_MALFORMED" or not is_document for f in shard.findings)
+    harmless = ("RING2_TABLE_MALFORMED", "RING2_TABLE_SKIPPED") if tables.kind(source) == "json" else ()
+    shard.unreadable = any(finding.code not in harmless for finding in shard.findings)
     if from_text:
         _drop_footer(shard)
     return shard
