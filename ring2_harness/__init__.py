@@ -8,6 +8,7 @@ from ring2_harness.findings import CannotStart
 if TYPE_CHECKING:
     from ring2_harness.api.audit import audit, run, run_precision_recall_bundle
     from ring2_harness.api.diff import diff
+    from ring2_harness.api.init import init
     from ring2_harness.api.keygen import keygen
     from ring2_harness.api.leakage import leakage
     from ring2_harness.api.plausible import plausible
@@ -20,6 +21,7 @@ __all__ = [
     "CannotStart",
     "audit",
     "diff",
+    "init",
     "keygen",
     "leakage",
     "plausible",

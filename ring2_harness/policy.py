@@ -15,6 +15,9 @@ from ring2_harness.findings import CannotStart, Finding, Unreadable
 from ring2_harness.model import Convention
 
 IN_RUN = "ring2.toml"
+# The run's own mapping may point at data or compare it. Turning a role off, fallbacks, filters, slices,
+# functions and constants can each hide a failure.
+_COMPUTES = re.compile(r"^\s*(-\s*$|[`'])|\|\||&&|\[\s*\?|\[[-\d\s]*:|\w\s*\([^%]|!|[,\[]\s*[`']")
 
 
 @dataclass(frozen=True)
@@ -81,18 +84,17 @@ def with_run_policy(policy: Policy, evidence: Evidence) -> Policy:
         return replace(policy, findings=(error.finding._replace(code="RING2_POLICY_INVALID"),))
     keys = schemas.shipped("policy").contents["properties"]
     kept = {key: value for key, value in settings.items() if keys[key].get("x-allowed-in-run")}
-    ignored = tuple(
-        Finding(
-            "RING2_POLICY_IGNORED",
-            f"`{key}` counts only in a file given with --policy.",
-            IN_RUN,
-            None,
-            (key,),
-        )
-        for key in settings
-        if key not in kept
-    )
+    left_out = [key for key in settings if key not in kept]
+    if "fields" in kept:
+        kept["fields"] = {role: at for role, at in kept["fields"].items() if not _COMPUTES.search(at)}
+        left_out += ["fields"] * (kept["fields"] != settings["fields"])
+    ignored = tuple(Finding("RING2_POLICY_IGNORED", _ignored(key), IN_RUN, None, (key,)) for key in left_out)
     return replace(policy, settings=_merge(kept, policy.settings), run_sha256=source.sha256, findings=ignored)
+
+
+def _ignored(key: str) -> str:
+    what = "A field that filters, computes or turns off a role" if key == "fields" else f"`{key}`"
+    return f"{what} counts only in a file given with --policy."
 
 
 def _merge(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:

@@ -151,6 +151,8 @@ def _convention(receipt: Mapping[str, Any]) -> str:
 def _footer(receipt: Receipt) -> Iterable[str]:
     if receipt["convention"]:
         yield _convention(receipt)
+    if fields := receipt["policy"]["fields"]:
+        yield "Fields: " + ", ".join(f"{role}={expression}" for role, expression in fields.items())
     if cases := Counter(case["verdict"] for case in receipt["negative_cases"]):
         yield "Negative cases: " + ", ".join(f"{count} {verdict}" for verdict, count in cases.items())
     policies = [f"{whose}'s {d[:12]}" for whose in ("auditor", "run") if (d := receipt["policy"][whose])]
