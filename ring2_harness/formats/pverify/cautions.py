@@ -1,0 +1,154 @@
+"""What an auditor wants beside the headline: unreadable replies, other votes, and what is unchecked."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from ring2_harness.formats.pverify import figures, layout
+from ring2_harness.formats.pverify.record import Record, Sample
+from ring2_harness.formats.pverify.scorer import VIEWS, RecordScorer
+from ring2_harness.formats.pverify.stored import Stored
+from ring2_harness.metrics import verdicts
+from ring2_harness.model import Curve, Run
+from ring2_harness.protocols import pverify as protocol
+from ring2_harness.protocols.pverify_grammar import Reply, review, tag_value
+
+
+def seen_replies(record: Record, sample: Sample) -> list[Reply]:
+    """Every review, or those that pverify kept."""
+    if record.has_replies or record.plan.chunked:
+        return [reply for one in sample.rounds for reply in one]
+    return list(dict.fromkeys(filter(None, (review(sample.outcome.kept), sample.outcome.majority))))
+
+
+def outcome_word(sample: Sample, replies: Sequence[Reply]) -> str:
+    if not sample.outcome.accepted:
+        return "rejected"
+    return "accepted_on_unreadable" if any(reply.verdict is None for reply in replies) else "accepted"
+
+
+def add_other_votes(record: Record, scorer: RecordScorer, run: Run) -> None:
+    repeated = record.has_replies and record.plan.reviewer == "pessimistic" and record.plan.repeats > 1
+    shown = ("pass_rate", "accuracy")
+    for view in VIEWS if repeated else ("strict",):
+        for name, figure in scorer.figures(VIEWS[view]).items():
+            if name in (*shown, "precision", "recall", "f1"):
+                run.metrics[f"{view}/{name}"] = figure
+                run.headline += [f"{view}/{name}"] * (name in shown)
+    if repeated:
+        run.curves.append(verdicts.by_review_count([sample.verdicts for sample in record.samples]))
+    if record.has_replies and record.plan.votes and record.labels is not None:
+        series = {
+            vote: [(n, _accuracy(record, vote, n)) for n in range(1, record.plan.repeats + 1)]
+            for vote in (verdicts.VOTES if repeated else ("pessimistic",))
+        }
+        run.curves.append(Curve("Accuracy against number of reviews", "reviews", dict(series.items())))
+
+
+def _accuracy(record: Record, vote: str, reviews: int) -> float:
+    right = [verdicts.accepts(s.verdicts[:reviews], vote) == s.label for s in record.samples]
+    return float(figures.share(right) or 0)
+
+
+def warn_of_replies(record: Record, seen: Sequence[Sequence[Reply]], stored: Stored, run: Run) -> None:
+    plan, samples = record.plan, record.samples
+    replies = [reply for some in seen for reply in some]
+    causes = Counter(_cause(reply) for reply in replies if reply.verdict is None)
+    which = "reviews" if record.has_replies else "kept_reviews"
+    if record.has_replies or replies:
+        run.counts |= {which: len(replies), f"invalid_{which}": causes.total()}
+        run.counts |= {f"invalid_{which}/{cause}": count for cause, count in sorted(causes.items())}
+    if causes:
+        why = ", ".join(f"{count} {cause.replace('_', ' ')}" for cause, count in sorted(causes.items()))
+        message = f"{causes.total()} of {len(replies)} {which.replace('_', ' ')} are unreadable: {why}."
+        stored.fault("RING2_INVALID_REPLIES", message, layout.SAMPLES)
+    if failures := sum(not sample.judgment.get("parse_ok", True) for sample in samples):
+        run.counts["invalid_judgments"] = failures
+        message = f"{failures} replies of the location judge are unreadable, and count as no match."
+        stored.fault("RING2_INVALID_REPLIES", message, layout.SAMPLES)
+    if plan.votes and record.has_replies:
+        run.counts["random_tie_breaks"] = sum(len(protocol.majority(plan, some)) > 1 for some in seen)
+    if empty := sum(
+        s.outcome.accepted and not protocol.reviewed_text(plan, s.proof).strip() for s in samples
+    ):
+        run.counts["empty_proofs_accepted"] = empty
+    if plan.reviewer == "none":
+        stored.fault("RING2_NOTHING_REVIEWED", f"All {len(samples)} proofs passed unreviewed.", layout.LOGS)
+    _warn_of_lenience(record, seen, stored, run)
+
+
+def _cause(reply: Reply) -> str:
+    if not reply.text.strip():
+        return "empty"
+    return "without_a_tag" if tag_value(reply.text, "verification") is None else "neither_true_nor_false"
+
+
+def _warn_of_lenience(record: Record, seen: Sequence[Sequence[Reply]], stored: Stored, run: Run) -> None:
+    passed = [some for s, some in zip(record.samples, seen, strict=True) if s.outcome.accepted]
+    doubtful = [some for some in passed if any(reply.verdict is None for reply in some)]
+    if not doubtful:
+        return
+    size = len(record.samples)
+    rates = f"{(len(passed) - len(doubtful)) / size:.4f}, not {len(passed) / size:.4f}"
+    message = f"{len(doubtful)} of {len(passed)} accepted proofs had an unreadable review"
+    if record.has_replies:
+        blind = sum(not any(reply.verdict for reply in some) for some in doubtful)
+        run.counts["accepted_with_no_readable_review"] = blind
+        message += f", and {blind} had no readable one. If those reviews reject, the pass rate is {rates}"
+        if record.labels is not None:
+            strict, own = (float(run.metrics[name].value or 0) for name in ("strict/accuracy", "accuracy"))
+            message += f", and accuracy is {strict:.4f}, not {own:.4f}"
+    else:
+        message = f"At least {message}. If those reviews reject, the pass rate is at most {rates}"
+    stored.fault("RING2_ACCEPTED_ON_UNREADABLE", f"{message}.", layout.SAMPLES)
+
+
+def warn_of_labels(record: Record, stored: Stored) -> None:
+    if record.labels is None or len(set(record.labels)) > 1:
+        return
+    message = (
+        f"All {len(record.labels)} labels are of one class, so one constant answer has an accuracy of 1."
+    )
+    if record.generated:
+        message += " pverify takes every generated proof to be correct."
+    elif record.plan.paper:
+        message += " The figure that counts for papers is location_aware_tnr."
+    else:
+        message += " Check that the loaded samples had a `gt_label`: pverify's own output has none."
+    stored.fault(
+        "RING2_ONE_CLASS_LABELS",
+        message,
+        layout.VERIFIER_SAMPLES if record.has_verifier_files else layout.LOGS,
+    )
+
+
+def add_limits(record: Record, stored: Stored, unsupported: Sequence[str], has_key: bool, run: Run) -> None:
+    """Say what a PASS does not cover."""
+    logs, skipped = stored.get(layout.LOGS), run.not_checked
+    run.notes.append("`accuracy` in logs.json is the share of proofs accepted. It is shown as pass_rate.")
+    if not record.has_replies:
+        run.notes.append(
+            "This reviewer threw most replies away, so scores are aggregated from stored verdicts."
+        )
+        skipped["discarded_replies"] = (
+            "Verdicts were checked only against kept texts; no strict score follows."
+        )
+    if record.plan.legacy and record.labels is not None:
+        run.notes.append(
+            "This version of pverify labels a loaded folder with an earlier reviewer's verdicts."
+        )
+    if record.plan.paper and logs.get("location_judge_model") in ("", logs.get("eval_model")):
+        run.notes.append("The reviewing model was its own location judge.")
+    if record.plan.paper:
+        skipped["location_judge"] = "Whether the judge was right that an error matches the annotation."
+    if any("token" in name for name in unsupported):
+        skipped["token_means"] = "pverify keeps no token counts for single requests."
+    if any("token" not in name for name in unsupported):
+        lacking = "labels" if record.has_replies else "replies" if record.labels else "replies and labels"
+        skipped["step_metrics"] = (
+            f"Without the {lacking}, those that need them were only checked to be possible."
+        )
+    if record.labels is None:
+        skipped["labels"] = "The run kept no labels, so there is no accuracy, only a pass rate."
+    elif not has_key and not record.generated:
+        skipped["labels"] = "They are the run's own copy. Give --labels to compare them with its input."
+    skipped["prompts"] = "pverify keeps no prompts."

@@ -1,0 +1,179 @@
+"""The stored files against those that the Record gives."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from ring2_harness.findings import Pointer
+from ring2_harness.formats.pverify import figures, labels, layout, rows
+from ring2_harness.formats.pverify.discarded import same_number
+from ring2_harness.formats.pverify.record import UNKNOWN, Record
+from ring2_harness.formats.pverify.scorer import as_figure
+from ring2_harness.formats.pverify.stored import Stored
+from ring2_harness.model import Claim, Run
+
+# pverify calls its pass rates accuracies, and has another `accuracy` that really is one.
+_RENAMED = {
+    "accuracy": "pass_rate",
+    "majority_accuracy": "majority_pass_rate",
+    "final_performance_metric/value": "location_aware_tnr",
+}
+# Any other key of logs.json is an option.
+_LOG_FIGURES = (
+    "accuracy",
+    "majority_",
+    "final_",
+    "verifier_eval",
+    "reviewer_cost",
+    "average_",
+    "location_judge_av",
+)
+_COPIED = {"problem", "proof", "gt_label", "gt_text", "dataset_metadata"}
+_ROW_KEY = ("sample_index", "iteration_index", "request_index", "review_index")
+_SHORTEST_PAPER = 32  # a shorter text may well occur in the prompt's own words
+
+
+def compare(record: Record, stored: Stored, run: Run) -> list[str]:
+    """Fill in the run's metrics and claims. Gives the names of the figures that nothing supports."""
+    documents, tables = figures.documents(record), rows.tables(record)
+    for name in stored.names:
+        if name not in documents and name not in tables and not _explained(name, record):
+            stored.fault("RING2_RUNS_MIXED", "The options and replies of this run give no such file.", name)
+    for name, expected_rows in tables.items():
+        if (document := stored.get(name)) is not None:
+            _rows(stored, name, document, expected_rows)
+    if layout.INPUT_AUDIT in tables:
+        _prompt_sizes(stored)
+    unsupported: dict[str, Any] = {}
+    for name, expected in documents.items():
+        _figures(record, stored, name, expected, run, unsupported)
+    return list(unsupported)
+
+
+def _explained(name: str, record: Record) -> bool:
+    """Whether the file is unexpected only because the labels could not be read, which has its finding."""
+    lost = record.labels is None and not record.generated and labels.always_kept(record.plan)
+    return lost and name in (layout.VERIFIER_EVAL, layout.VERIFIER_SAMPLES)
+
+
+def _figures(
+    record: Record, stored: Stored, file: str, expected: Any, run: Run, unsupported: dict[str, Any]
+) -> None:
+    document = stored.get(file)
+    found = dict(_leaves(_only_figures(file, document))) if document is not None else {}
+    for at, value in _leaves(expected):
+        name = _name(file, at)
+        is_figure = not isinstance(value, str) and not name.endswith("_index")
+        if is_figure and value is not UNKNOWN:
+            run.metrics.setdefault(name, as_figure(name, value, record))
+        if at not in found:
+            if document is not None:
+                stored.fault("RING2_RUN_INCOMPLETE", "A finished run publishes this figure.", file, at)
+            continue
+        claimed = found.pop(at)
+        if not is_figure:
+            if claimed != value:
+                stored.fault("RING2_RECORDS_DISAGREE", f"This should be {value}.", file, at)
+        elif value is not UNKNOWN:
+            run.claims.append(Claim(name, claimed, file=stored.folder + file, pointer=at))
+        elif not same_number(unsupported.setdefault(_twin(record, name), claimed), claimed):
+            stored.fault("RING2_RECORDS_DISAGREE", "The run gives this figure two values.", file, at)
+    for at, claimed in found.items():
+        if isinstance(claimed, int | float):
+            stored.fault("RING2_CLAIM_UNVERIFIABLE", "These records give no such figure.", file, at)
+
+
+def _only_figures(file: str, document: Any) -> Any:
+    if file == layout.LOGS:
+        return {key: value for key, value in document.items() if key.startswith(_LOG_FIGURES)}
+    return {**document, "samples": []} if layout.ITERATION.fullmatch(file) else document
+
+
+def _leaves(value: Any, at: Pointer = ()) -> Iterator[tuple[Pointer, Any]]:
+    if isinstance(value, dict | list):
+        for step, child in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _leaves(child, (*at, step))
+    else:
+        yield at, value
+
+
+def _name(file: str, at: Pointer) -> str:
+    """One name for a figure, whichever file holds it. Steps and iterations count from 1."""
+    wrappers = ("verifier_evaluation", "metrics", "steps", "summary", "cost")
+    path = "/".join(str(step + 1) if isinstance(step, int) else step for step in at if step not in wrappers)
+    if file == layout.LOGS and at[0] != "verifier_evaluation":
+        return _RENAMED.get(path, path)
+    if file == layout.MAJORITY_STEPS and at[0] == "metrics":
+        return f"majority_vote_metrics/{path}"
+    if file in (layout.STEPS, layout.MAJORITY_STEPS):
+        return f"{file.removesuffix('.json')}/{path}"
+    iteration = layout.ITERATION.fullmatch(file)
+    return f"{iteration[1]}_iteration_metrics/{iteration[2]}/{path}" if iteration else path
+
+
+def _twin(record: Record, name: str) -> str:
+    """Token means that cover the same requests under two names."""
+    group = f"{record.plan.reviewer}_iteration_metrics"
+    if name.startswith(f"{group}/1/"):
+        name = name.replace("this_iter", "cumulative")
+    last = f"{group}/{len(record.iterations)}"
+    return {
+        f"{last}/avg_input_tokens_cumulative": "average_eval_inp_tokens",
+        f"{last}/avg_output_tokens_cumulative": "average_eval_opt_tokens",
+    }.get(name, name)
+
+
+def _rows(stored: Stored, file: str, document: Any, expected: Iterator[rows.Row]) -> None:
+    root: Pointer = ("samples",) if isinstance(document, dict) else ()
+    by_position = file in (layout.SAMPLES, layout.VERIFIER_SAMPLES)
+
+    def key(position: int, row: Mapping[str, Any]) -> tuple[Any, ...]:
+        return (position,) if by_position else tuple(map(row.get, _ROW_KEY))
+
+    left: dict[tuple[Any, ...], tuple[int, Any]] = {}
+    for position, row in enumerate(document["samples"] if root else document):
+        if left.setdefault(own := key(position, row), (position, row))[0] != position:
+            stored.fault(
+                "RING2_ITEM_REPEATED", "An earlier row is for the same.", file, (*root, position), own[0]
+            )
+    for place, due in enumerate(expected):
+        own = key(place, due)
+        if own not in left:
+            stored.fault(
+                "RING2_ITEM_MISSING", "A row that is due for this sample is missing.", file, None, own[0]
+            )
+            continue
+        position, row = left.pop(own)
+        for at in _differences(row, due):
+            if at[0] in _COPIED:
+                code, message = "RING2_RECORDS_DISAGREE", "This differs from the sample's other records."
+            else:
+                code, message = "RING2_REPLAY_MISMATCH", "This does not follow from the plan and the replies."
+            stored.fault(code, message, file, (*root, position, *at), own[0])
+    for own, (position, _) in left.items():
+        stored.fault("RING2_REPLAY_MISMATCH", "The run gives no such row.", file, (*root, position), own[0])
+
+
+def _differences(row: Mapping[str, Any], due: Mapping[str, Any]) -> Iterator[Pointer]:
+    for name, value in due.items():
+        if name not in row:
+            yield (name,)
+        elif name == "location_judgment":
+            yield from ((name, *at) for at in _differences(row[name], value))
+        elif row[name] != value:
+            yield (name,)
+
+
+def _prompt_sizes(stored: Stored) -> None:
+    """The prompts are gone, but each must have held the whole paper: once, or again as its only chunk."""
+    for position, row in enumerate(stored.get(layout.INPUT_AUDIT) or ()):
+        size, times = row["proof_characters"], row["complete_proof_occurrences"]
+        most = 1 + (row.get("mode") == "chunk" and row.get("num_requests_for_sample") == 1)
+        if (
+            times < 1
+            or (times > most and size >= _SHORTEST_PAPER)
+            or row["user_message_characters"] < size * times
+        ):
+            message = "This prompt did not hold the whole paper as the plan has it."
+            stored.fault(
+                "RING2_REPLAY_MISMATCH", message, layout.INPUT_AUDIT, (position,), row["sample_index"]
+            )

@@ -1,0 +1,140 @@
+"""Reads every pverify run under a folder."""
+
+from collections import Counter
+from dataclasses import replace
+
+from ring2_harness.evidence import Evidence, Source
+from ring2_harness.findings import Finding
+from ring2_harness.formats.pverify import cautions, discarded, labels, layout
+from ring2_harness.formats.pverify.compare import compare
+from ring2_harness.formats.pverify.rebuild import rebuild
+from ring2_harness.formats.pverify.record import Record
+from ring2_harness.formats.pverify.scorer import FolderScorer, RecordScorer, own_convention
+from ring2_harness.formats.pverify.stored import Stored
+from ring2_harness.model import Convention, Items, Run, Shown
+from ring2_harness.policy import Policy
+
+_HEADLINE = ("location_aware_tnr", "accuracy", "pass_rate", "precision", "recall", "f1")
+_MISFITS = ("RING2_REPLAY_MISMATCH", "RING2_ITEM_MISSING")
+
+
+def read(evidence: Evidence, policy: Policy, run: Run) -> None:
+    folders = layout.folders(evidence) or [""]
+    lists = {folder: _reply_list(evidence, folder) for folder in folders}
+    if len(folders) == 1:
+        _read_one(evidence, folders[0], lists[folders[0]], policy.convention, run)
+        return
+    users, parts = Counter(lists.values()), {}
+    unclaimed = {source.name for source, count in users.items() if source and count > 1}
+    for folder, source in lists.items():
+        parts[folder] = _part(evidence, folder, source, policy, run)
+        if source and users[source] > 1:
+            # A list of replies beside several runs belongs to those that it fits.
+            if any(finding.code in _MISFITS for finding in parts[folder].findings):
+                parts[folder] = _part(evidence, folder, None, policy, run)
+            else:
+                unclaimed.discard(source.name)
+    message = "These replies fit none of the runs beside them. Move them into the folder of their run."
+    run.findings += [Finding("RING2_REPLAY_MISMATCH", message, name) for name in sorted(unclaimed)]
+    _join(parts, run)
+
+
+def _reply_list(evidence: Evidence, folder: str) -> Source | None:
+    parent = folder[: folder.rfind("/", 0, -1) + 1]
+    return evidence.files.get(folder + layout.REPLIES) or evidence.files.get(parent + layout.REPLIES)
+
+
+def _part(evidence: Evidence, folder: str, reply_list: Source | None, policy: Policy, whole: Run) -> Run:
+    part, show = Run(), whole.show
+    if show:
+        part.show = lambda shown: show(shown._replace(item=folder + shown.item, task=folder))
+    _read_one(evidence, folder, reply_list, policy.convention, part)
+    return part
+
+
+def _read_one(
+    evidence: Evidence, folder: str, reply_list: Source | None, declared: Convention, run: Run
+) -> None:
+    stored, key = Stored(evidence, folder, run.findings), labels.answer_key(evidence)
+    record = rebuild(stored, reply_list, key)
+    run.checked.add("schemas")
+    if record is None:
+        return
+    ids = [*map(str, range(len(record.samples)))]
+    run.scorer = scorer = RecordScorer(record, ids)
+    run.metrics = scorer.figures({})
+    run.headline = list(_HEADLINE)
+    unsupported = compare(record, stored, run)
+    discarded.check_steps(record, stored)
+    run.checked |= {"records"}
+    if record.plan.votes:
+        run.metrics["majority_accuracy"] = run.metrics["majority_pass_rate"]
+
+    seen = [cautions.seen_replies(record, sample) for sample in record.samples]
+    run.items = Items(ids, [*map(cautions.outcome_word, record.samples, seen)])
+    cautions.add_other_votes(record, scorer, run)
+    cautions.warn_of_replies(record, seen, stored, run)
+    cautions.warn_of_labels(record, stored)
+    cautions.add_limits(record, stored, unsupported, key is not None, run)
+    run.convention = {"reviewer": record.plan.reviewer, "rule": record.plan.rule, **own_convention(record)}
+    _follow(declared, scorer, run)
+
+    run.label_files += [folder + layout.VERIFIER_SAMPLES] * record.has_verifier_files
+    run.traits |= _traits(record, reply_list)
+    if run.show:
+        for item, sample in zip(ids, record.samples, strict=True):
+            run.show(Shown(item, sample.problem or sample.proof, file=folder + layout.SAMPLES))
+
+
+def _follow(declared: Convention, scorer: RecordScorer, run: Run) -> None:
+    """Score under the declared conventions. What pverify itself computed stays true, under as_run/."""
+    if not declared:
+        return
+    own, changed = scorer.figures({}), scorer.figures(declared)
+    moved = {name: figure for name, figure in own.items() if changed.get(name) != figure}
+    run.metrics = {f"as_run/{n}" if n in moved else n: figure for n, figure in run.metrics.items()} | changed
+    run.claims = [
+        replace(claim, name=f"as_run/{claim.name}")
+        if claim.name in moved and discarded.same_number(claim.value, moved[claim.name].value)
+        else claim
+        for claim in run.claims
+    ]
+
+
+def _traits(record: Record, reply_list: Source | None) -> set[str]:
+    plan = record.plan
+    traits = {
+        plan.reviewer: True,
+        "paper": plan.paper,
+        "iterations": plan.iterates,
+        "verifier_files": record.has_verifier_files,
+        "step_metrics": record.has_step_metrics,
+        "step_metrics_unsupported": record.has_step_metrics and not record.replays_steps,
+        "replies": reply_list is not None and plan.reviewer != "none",
+    }
+    return {trait for trait, holds in traits.items() if holds}
+
+
+def _join(parts: dict[str, Run], run: Run) -> None:
+    """Several runs are audited side by side, and never pooled."""
+    run.notes.append(f"There are {len(parts)} runs here. Each figure is named after its folder.")
+    for folder, part in parts.items():
+        run.metrics |= {
+            folder + name: replace(figure, per_item=None) for name, figure in part.metrics.items()
+        }
+        run.headline += [folder + name for name in part.headline[:3]]
+        run.claims += [replace(claim, name=folder + claim.name) for claim in part.claims]
+        run.findings += [f._replace(item=f.item and folder + f.item) for f in part.findings]
+        run.counts |= {folder + name: count for name, count in part.counts.items()}
+        run.notes += [note for note in part.notes if note not in run.notes]
+        run.checked |= part.checked
+        run.not_checked |= part.not_checked
+        run.label_files += part.label_files
+    # A negative case edits the first file of a name, so it can count only on what all runs share.
+    run.traits = set.intersection(*(part.traits for part in parts.values())) - {"replies"}
+    run.items = Items(
+        [folder + item for folder, part in parts.items() for item in part.items.ids],
+        [outcome for part in parts.values() for outcome in part.items.outcomes or ()],
+        [folder.rstrip("/") or "." for folder, part in parts.items() for _ in part.items.ids],
+    )
+    run.scorer = FolderScorer({folder: part.scorer for folder, part in parts.items()})

@@ -1,0 +1,92 @@
+"""A pverify run as plain values. Its files follow from these, to write them or to check them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from ring2_harness.formats.pverify import layout
+from ring2_harness.protocols.pverify import Outcome, Plan, Rounds
+from ring2_harness.protocols.pverify_grammar import Reply, judgment
+
+# Stands in an expected file wherever the evidence cannot say what the value is.
+UNKNOWN: Any = object()
+
+
+@dataclass
+class Sample:
+    problem: str
+    proof: str
+    outcome: Outcome
+    rounds: Rounds = ()  # empty where the replies were thrown away
+    label: bool | None = None  # True: the proof is correct
+    label_text: Any = None
+    prover: Reply | None = None
+    judge: Reply | None = None  # of a rejected paper
+    metadata: Mapping[str, Any] | None = None  # of a paper
+
+    @cached_property
+    def verdicts(self) -> list[bool | None]:
+        return [reply.verdict for one in self.rounds for reply in one]
+
+    @cached_property
+    def judgment(self) -> dict[str, Any]:
+        if self.judge is not None:
+            return judgment(self.judge.text)
+        return {"ran": False, "matched": False, "matched_location": "", "raw_response": ""}
+
+    @property
+    def majority_accepts(self) -> bool:
+        return self.outcome.majority is not None and self.outcome.majority.verdict is True
+
+    def failed_by(self, iteration: int) -> bool:
+        return not self.outcome.accepted and len(self.rounds) <= iteration
+
+
+@dataclass
+class Record:
+    plan: Plan
+    samples: Sequence[Sample]
+    generated: bool = False  # the run's own prover wrote the proofs
+    has_replies: bool = True  # every review is in `Sample.rounds`
+    has_tokens: bool = True  # and every reply has its token counts, unless its request failed
+    # For each step of the majority file, the tp and fp that its random tie-breaks came to.
+    draws: Mapping[int, tuple[int, int]] = field(default_factory=dict)
+
+    @cached_property
+    def labels(self) -> list[bool] | None:
+        labels = [sample.label for sample in self.samples if sample.label is not None]
+        return labels if len(labels) == len(self.samples) else None
+
+    @property
+    def has_verifier_files(self) -> bool:
+        return self.labels is not None and (self.plan.iterates or not self.plan.legacy)
+
+    @property
+    def has_step_metrics(self) -> bool:
+        labelled = self.labels is not None or self.plan.legacy
+        return self.plan.reviewer == "pessimistic" and labelled and not self.generated
+
+    @property
+    def replays_steps(self) -> bool:
+        return self.has_replies and self.labels is not None
+
+    @cached_property
+    def iterations(self) -> range:
+        """Those that have a file of their own."""
+        return range(1, max(len(s.rounds) for s in self.samples) + 1 if self.plan.iterates else 1)
+
+
+def plan_of(logs: Mapping[str, Any]) -> Plan:
+    """The plan that the options in logs.json describe."""
+    legacy = "command" not in logs
+    return Plan(
+        logs["reviewer"],
+        int(logs["reviews"]),
+        int(logs["chunk_length"]),
+        int(logs["progressive_max_iters"]),
+        int(logs["progressive_min_chunk_size"]),
+        paper=not legacy and (logs["verifier_samples"] or logs["eval_dataset"]) == layout.PAPER_DATASET,
+        rule=logs.get(layout.RULE, "lenient"),
+        legacy=legacy,
+    )
