@@ -47,6 +47,10 @@ def test_the_strict_score_and_other_votes_stand_beside_the_published_one(tmp_pat
     assert metrics["strict/pass_rate"] == sum(map(all, reviews)) / 40 < metrics["pass_rate"]
     assert metrics["majority/pass_rate"] == sum(some.count(True) >= 2 for some in reviews) / 40
     assert metrics["any/pass_rate"] == sum(map(any, reviews)) / 40
+    for curve, name in zip(receipt["curves"], ("pass_rate", "accuracy"), strict=True):
+        assert curve["series"]["as_run"][-1] == [3, metrics[name]]
+        assert curve["series"]["any"][-1] == [3, metrics[f"any/{name}"]]
+    assert receipt["curves"][0]["series"]["strict"][0] == [1, sum(some[0] is True for some in reviews) / 40]
     assert receipt["counts"]["invalid_reviews"] == sum(some.count(None) for some in reviews)
     policy = write_file(tmp_path / "policy.toml", 'block = ["RING2_ACCEPTED_ON_UNREADABLE"]')
     assert errors(audit(tmp_path / "run", policy=policy)) == {"ACCEPTED_ON_UNREADABLE"}

@@ -1,14 +1,14 @@
 """What an auditor wants beside the headline: unreadable replies, other votes, and what is unchecked."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from ring2_harness.formats.pverify import figures, layout
+from ring2_harness.formats.pverify import layout
 from ring2_harness.formats.pverify.record import Record, Sample
-from ring2_harness.formats.pverify.scorer import VIEWS, RecordScorer
+from ring2_harness.formats.pverify.scorer import VIEWS, RecordScorer, own_convention
 from ring2_harness.formats.pverify.stored import Stored
-from ring2_harness.metrics import verdicts
-from ring2_harness.model import Curve, Run
+from ring2_harness.metrics.verdicts import accepts_under
+from ring2_harness.model import Convention, Curve, Run
 from ring2_harness.protocols import pverify as protocol
 from ring2_harness.protocols.pverify_grammar import Reply, review, tag_value
 
@@ -34,19 +34,26 @@ def add_other_votes(record: Record, scorer: RecordScorer, run: Run) -> None:
             if name in (*shown, "precision", "recall", "f1"):
                 run.metrics[f"{view}/{name}"] = figure
                 run.headline += [f"{view}/{name}"] * (name in shown)
-    if repeated:
-        run.curves.append(verdicts.by_review_count([sample.verdicts for sample in record.samples]))
-    if record.has_replies and record.plan.votes and record.labels is not None:
-        series = {
-            vote: [(n, _accuracy(record, vote, n)) for n in range(1, record.plan.repeats + 1)]
-            for vote in (verdicts.VOTES if repeated else ("pessimistic",))
-        }
-        run.curves.append(Curve("Accuracy against number of reviews", "reviews", dict(series.items())))
+    if not (record.has_replies and record.plan.votes):
+        return
+    views = VIEWS if repeated else {"strict": VIEWS["strict"]}
+    views = {"as_run": own_convention(record), **views}
+    run.curves.append(_curve("Pass rate", record, views, [True] * len(record.samples)))
+    if record.labels is not None:
+        run.curves.append(_curve("Accuracy", record, views, record.labels))
 
 
-def _accuracy(record: Record, vote: str, reviews: int) -> float:
-    right = [verdicts.accepts(s.verdicts[:reviews], vote) == s.label for s in record.samples]
-    return float(figures.share(right) or 0)
+def _curve(title: str, record: Record, views: Mapping[str, Convention], wanted: Sequence[bool]) -> Curve:
+    """The share of samples that get the wanted verdict on their first 1, 2, ... reviews."""
+    histories = Counter((tuple(s.verdicts), want) for s, want in zip(record.samples, wanted, strict=True))
+
+    def score(convention: Convention, n: int) -> float:
+        hits = (k for (seen, want), k in histories.items() if accepts_under(seen[:n], convention) == want)
+        return sum(hits) / len(wanted)
+
+    counts = range(1, record.plan.repeats + 1)
+    series = {view: [(n, score(convention, n)) for n in counts] for view, convention in views.items()}
+    return Curve(f"{title} against number of reviews", "reviews", series)
 
 
 def warn_of_replies(record: Record, seen: Sequence[Sequence[Reply]], stored: Stored, run: Run) -> None:
