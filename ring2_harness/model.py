@@ -25,6 +25,7 @@ class Figure:
     # is `value`. They go into the receipt, so they must not give away an item's label.
     per_item: Sequence[float | None] | None = None
     weights: Sequence[float] | None = None
+    in_percent: bool = False  # the value is itself a percentage, as its writer publishes it
 
 
 @dataclass(frozen=True)
