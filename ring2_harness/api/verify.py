@@ -19,6 +19,8 @@ from ring2_harness.receipt import Receipt, bundle, keys, loading, replaying, tex
 from ring2_harness.receipt.loading import BUNDLE_NAME, BUNDLE_SUFFIX, Rejected
 
 Result = dict[str, Any]
+_UNSET: tuple[Any, ...] = (None, (), [], {})
+_SUMMARY = ("tool", "command", "status", "format", "notes", "policy", "headline", "metrics", "waivers")
 
 
 def verify(
@@ -80,10 +82,6 @@ def verify(
     if all(check["status"] != "failed" for check in result["checks"]):
         result["status"] = "PASS"
     return result
-
-
-_UNSET: tuple[Any, ...] = (None, (), [], {})
-_SUMMARY = ("tool", "command", "status", "format", "notes", "policy", "headline", "metrics", "waivers")
 
 
 def _note(result: Result, name: str, passed: bool | None, message: str) -> None:

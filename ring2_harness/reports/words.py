@@ -81,9 +81,10 @@ def allowances(receipt: Receipt) -> list[str]:
 
 
 def distinct_claims(receipt: Receipt) -> list[Mapping[str, Any]]:
-    """Those that do not match first. Several files may publish the same figure, which is listed once."""
+    """Faults first, then the headline. Several files may publish the same figure, which is listed once."""
+    headline = set(receipt["headline"])
     distinct = {(c["name"], c["claimed"], c["verdict"]): c for c in receipt["claims"]}
-    return sorted(distinct.values(), key=lambda claim: claim["verdict"] == "match")
+    return sorted(distinct.values(), key=lambda c: (c["verdict"] == "match", c["name"] not in headline))
 
 
 def groups(receipt: Receipt) -> list[Group]:
