@@ -1,0 +1,33 @@
+"""lm-evaluation-harness: a results file and the samples that pair with it. See docs/lm-eval.md."""
+
+from ring2_harness.evidence import Evidence
+from ring2_harness.formats import Format
+from ring2_harness.formats.lm_eval import layout
+from ring2_harness.model import Run
+from ring2_harness.policy import Policy
+
+
+def _recognises(evidence: Evidence, policy: Policy) -> bool:
+    # Samples with no results beside them are also a table, and a mapping asks for that.
+    has_samples = any(map(layout.SAMPLES.fullmatch, evidence.files)) and not policy.table("fields")
+    return has_samples or any(layout.results_files(evidence, sniffing=200))
+
+
+def _read(evidence: Evidence, policy: Policy, run: Run) -> None:
+    from ring2_harness.formats.lm_eval.reader import read
+
+    read(evidence, policy, run)
+
+
+FORMAT = Format(
+    _recognises,
+    _read,
+    belongs=layout.belongs,
+    conventions={
+        "average": ("binary", "macro", "weighted", "micro"),
+        "groups": ("weighted", "unweighted", "mixed"),
+        "median": ("upper", "midpoint", "unsorted"),
+        "bootstrap_millions": int,
+    },
+    obeys=frozenset({"recipes"}),
+)

@@ -1,0 +1,63 @@
+"""lm-evaluation-harness's bootstrap standard error, draw for draw.
+
+It resamples in blocks of 1000, block i with Python's generator seeded with i. NumPy's legacy generator
+is the same Mersenne Twister, so from the same state it gives the same draws, many times faster.
+"""
+
+import random
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+_BLOCK = 1000
+_DRAWS_AT_ONCE = 1 << 16  # fits the processor's cache
+
+
+@lru_cache(maxsize=256)  # each negative case asks again
+def standard_error(aggregation: str, values: tuple[Any, ...], resamples: int) -> float | None:
+    n, block = len(values), min(_BLOCK, resamples)
+    if n < 2 or resamples < 2:
+        return None
+    statistic = _statistic(aggregation, np.array(values, dtype=float))
+    generator, step, found = np.random.RandomState(0), max(_DRAWS_AT_ONCE // n, 1), []
+    with np.errstate(all="ignore"):
+        for seed in range(resamples // block):
+            *key, position = random.Random(seed).getstate()[1]
+            generator.set_state(("MT19937", np.array(key, dtype=np.uint32), position, 0, 0.0))
+            for done in range(0, block, step):
+                draws = generator.random_sample((min(step, block - done), n))
+                draws *= n
+                found.append(statistic(draws.astype(np.intp)))
+        error = float(np.concatenate(found).std(ddof=1))
+    return error if np.isfinite(error) else None
+
+
+def _statistic(aggregation: str, values: Any) -> Callable[[Any], Any]:
+    """From a matrix of row numbers, one resample to a line, to the figure of each resample."""
+    if aggregation == "median":
+        middle = len(values) // 2
+        return lambda rows: np.partition(values[rows], middle, axis=1)[:, middle]
+    if aggregation == "perplexity":
+        return lambda rows: np.exp(-values[rows].mean(axis=1))
+    if aggregation == "nanmean":
+        return lambda rows: np.nansum(drawn := values[rows], axis=1) / (drawn == drawn).sum(axis=1)
+    kinds, kind_of = np.unique(values, axis=0, return_inverse=True)
+    gold, predicted = kinds.T
+    labels = np.unique(kinds)
+
+    def of_pairs(rows: Any) -> Any:
+        cells = kind_of.ravel()[rows] + len(kinds) * np.arange(len(rows))[:, None]
+        counts = np.bincount(cells.ravel(), minlength=len(rows) * len(kinds)).reshape(len(rows), -1) * 1.0
+        if aggregation == "f1":
+            above = 2 * counts @ ((gold == 1) & (predicted == 1))
+            below = counts @ (gold == 1) + counts @ (predicted == 1)
+        else:
+            golds, guesses = (counts @ (side[:, None] == labels) for side in (gold, predicted))
+            n = len(values)
+            above = counts @ (gold == predicted) * n - (golds * guesses).sum(axis=1)
+            below = np.sqrt((n * n - (golds**2).sum(axis=1)) * (n * n - (guesses**2).sum(axis=1)))
+        return np.where(below > 0, above / below, 0.0)
+
+    return of_pairs
