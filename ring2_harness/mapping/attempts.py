@@ -32,10 +32,10 @@ def at_k(kind: str, k: int, results: Results, convention: Convention) -> Figure 
 def tries(results: Results, convention: Convention) -> list[Tries] | None:
     """None unless every result is a pass, a fail or missing."""
     raw = _passes(results, convention)
-    if raw is None or not all(one in (0, 1, None) for value in set(raw) for one in flat(value)):
+    if raw is None or not set(flat(tuple(set(raw)))) <= {0, 1, None}:
         return None
     if results.problems:
-        raw = [tuple(one for row in rows for one in flat(raw[row])) for rows in results.problems]
+        raw = [flat(tuple(map(raw.__getitem__, rows))) for rows in results.problems]
     drop = convention.get("missing_scores") == "drop"
 
     def count(attempts: tuple[Any, ...]) -> tuple[int, int]:

@@ -59,6 +59,19 @@ def number(value: Any, decimal_comma: bool = False) -> float | None:
     return float(value)
 
 
+def plain_numbers(values: list[Any]) -> list[float | None] | None:
+    """What `number` gives for each, much faster, or None if any value needs a closer look."""
+    text = "".join(value for value in values if type(value) is str)
+    if "_" in text or not text.isascii() or bytes in map(type, values):
+        return None  # float() reads more than we do, such as 1_0
+    try:
+        found = [None if value is None or value == "" else float(value) for value in values]
+    except (TypeError, ValueError, OverflowError):
+        return None
+    found = [value if value == value else None for value in found]
+    return found if max(map(abs, filter(None, found)), default=0) < _LARGEST else None
+
+
 def _typed_number(text: str, decimal_comma: bool) -> float | None:
     if _PLAIN.fullmatch(text):
         return float(text)

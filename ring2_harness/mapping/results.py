@@ -73,7 +73,9 @@ class Results:
         """What a missing score counts as: zero, unless a worse score is on record."""
         if self.options.worst is not None:
             return self.options.worst
-        seen = [one for value in set((self._whole or self).table.get("score")) for one in flat(value) if one]
+        if self._whole:
+            return self._whole.worst
+        seen = [*filter(None, flat(tuple(self.table.get("score"))))]
         return max([1.0, *seen]) if self.options.lower_is_better else min([0.0, *seen])
 
     @cached_property
@@ -105,13 +107,14 @@ class Results:
         if "verdicts" not in self.table:
             return None
 
+        @cache
         def decide(reviews: tuple[bool | None, ...]) -> float | None:
             if convention.get("missing_scores") == "drop" and reviews.count(None) == len(reviews):
                 return None
             counted = reviews if first is None else (*reviews, *[None] * first)[:first]
             return float(verdicts.accepts_under(counted, convention))
 
-        return _each_distinct(decide, self.column("verdicts", convention))
+        return [*map(decide, self.column("verdicts", convention))]
 
     @_remembered
     def pairs(self, convention: Convention, as_binary: bool) -> tuple[list[Any], list[Any]] | None:
@@ -150,6 +153,7 @@ class Results:
             return self.correct(convention)
         return self.column("verdicts", convention) if "verdicts" in self.table else None
 
+    @_remembered
     def scores(self, convention: Convention) -> list[Any] | None:
         """One number for each item, or None where the convention drops it."""
         raw = self.raw(convention)
@@ -158,13 +162,12 @@ class Results:
         rule = convention.get("missing_scores")
         fill = None if rule == "drop" else 0.0 if rule == "zero" else self.worst
 
-        def score(value: Any) -> float | None:
-            if type(value) is not tuple:
-                return fill if value is None else float(value)
+        @cache
+        def of_attempts(value: tuple[Any, ...]) -> float | None:
             each = (fill if one is None else one for one in flat(value))
             return self._of_samples([float(one) for one in each if one is not None], convention)
 
-        return _each_distinct(score, raw)
+        return [fill if v is None else of_attempts(v) if type(v) is tuple else float(v) for v in raw]
 
     def shares(self, convention: Convention) -> list[Any] | None:
         """The scores, each as a share of `out_of` if that is mapped."""
@@ -213,8 +216,6 @@ def flat(value: Any) -> tuple[Any, ...]:
     """All the attempts in a result. An empty list is one missing attempt."""
     if type(value) is not tuple:
         return (value,)
-    return tuple(one for part in value for one in flat(part)) or (None,)
-
-
-def _each_distinct(function: Any, values: list[Any]) -> list[Any]:
-    return [*map(cache(function), values)]
+    if tuple in map(type, value):
+        value = tuple(one for part in value for one in flat(part))
+    return value or (None,)

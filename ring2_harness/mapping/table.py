@@ -138,7 +138,11 @@ def _holds_something(role: str, values: Iterable[Any]) -> bool:
 
 def _numbers(table: Table, role: str) -> list[Finding]:
     """Each value becomes a float, None, a tuple of attempts, or a tuple of several systems' attempts."""
-    raw, findings = table[role], []
+    raw = table[role]
+    findings: list[Finding] = []
+    if role == "score" and (plain := cells.plain_numbers(raw)):
+        table.columns[role] = plain
+        return findings
     comma = any(map(cells.shows_decimal_comma, (v for v in raw if type(v) is str and "," in v)))
 
     def read(value: Any, row: int, depth: int = 2 if role == "score" else 0) -> Any:
@@ -154,9 +158,5 @@ def _numbers(table: Table, role: str) -> list[Finding]:
             return None
         return found
 
-    plain = role == "score"
-    table.columns[role] = [
-        float(v) if plain and type(v) in (float, int, bool) and -1e99 < v < 1e99 else read(v, row)
-        for row, v in enumerate(raw)
-    ]
+    table.columns[role] = [read(value, row) for row, value in enumerate(raw)]
     return findings

@@ -283,3 +283,18 @@ def test_rankings_get_every_ranking_metric_and_the_four_way_diagnosis(check):
     assert 'missing_queries = "skip"' in explanations(check(rows, {"R@2": "0.8333"}))
     assert errors(check([{"ranked": ["a", "a"], "needed": ["a"]}], {"AP": "1.00"})) == {"ID_REPEATED"}
     assert "VALUE_INVALID" in errors(check([{"ranked": [{"id": "a"}], "needed": ["a"]}], {}))
+
+
+@pytest.mark.parametrize("field", ['verdicts = "verdicts[?@]"', 'verdicts = "verdicts[:1]"', 'error = "-"'])
+def test_the_runs_own_mapping_cannot_hide_a_failure(tmp_path, field):
+    failed = (
+        {"verdicts": [True, True], "error": "crashed"} if "error" in field else {"verdicts": [True, False]}
+    )
+    write_jsonl(tmp_path / "run/a.jsonl", [{"id": 1, **failed}])
+    policy = f"[fields]\n{field}"
+    claims = {"pessimistic": "1.00"}
+    assert (
+        audit(tmp_path / "run", claims=claims, policy=write(tmp_path / "p.toml", policy))["status"] == "PASS"
+    )
+    write(tmp_path / "run/ring2.toml", policy)
+    assert errors(audit(tmp_path / "run", claims=claims)) == {"CLAIM_MISMATCH"}

@@ -6,8 +6,11 @@ import json
 
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from ring2_harness.evidence import Limits, Source, tables
+from ring2_harness.mapping import cells
 from support import audit, errors, write
 
 ROWS = [{"id": "007", "score": 0.5}, {"id": "7", "score": 1.125}, {"id": "c", "score": 0.25}]
@@ -87,3 +90,16 @@ def test_failures_listed_apart_are_pointed_out_and_can_be_joined(tmp_path):
     ]
     policy = write(tmp_path / "policy.toml", 'table.rows = "[results, failed][]"')
     assert audit(path, policy=policy, claims={"mean": "0.50"})["status"] == "PASS"
+
+
+@given(
+    st.none()
+    | st.booleans()
+    | st.floats()
+    | st.integers()
+    | st.floats().map(str)
+    | st.text("1.e-_ ٣", max_size=4)
+)
+def test_the_fast_way_to_read_numbers_agrees_with_the_careful_one(value):
+    fast = cells.plain_numbers([1, value])
+    assert fast is None or fast == [1, cells.number(value)]

@@ -124,13 +124,14 @@ def _count_missing(run: Run, results: Results, convention: Convention) -> None:
         ("verdicts", "verdicts", "never accept"),
     ):
         values = results.column(role, convention) if role in table else []
-        gaps = {value: count for value in set(values) if (count := flat(value).count(None))}
+        suspects = {value for value in values if value is None or type(value) is tuple}
+        gaps = {value: count for value in suspects if (count := flat(value).count(None))}
         if not gaps:
             continue
         run.counts[f"missing_{plural}"] = total = sum(gaps.get(value, 0) for value in values)
         declared = dropped or (role == "verdicts" and convention.get("invalid_reviews", "reject") != "reject")
         fate = "follow the declared convention" if declared else fate
         fate = fate.format(f"{results.worst if worst is None else worst:g}")
-        message = f"Missing, unreadable or errored {plural} {fate}. There are {total}; this is the first."
+        message = f"Missing, unreadable or errored {plural} {fate}. This is the first of {total}."
         first = next(row for row, value in enumerate(values) if value in gaps)
         run.findings.append(table.finding("RING2_RESULT_MISSING", message, first))

@@ -54,7 +54,7 @@ def _is_ids(value: Any) -> bool:
 _CUES: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "sample": (r"(sample|attempt|trial|epoch|seed|repeat)(_(id|idx|index|number))?", _is_name),
     "judge": (r"(judge|reviewer|rater|grader)(_id)?", _is_name),
-    "id": (r"id idx uid qid key (full_)?name index theorem problem", _is_name),
+    "id": (r"id idx uid qid key (full_)?name index theorem problem item task", _is_name),
     "ranked": (r"(ranked|ranking|retrieved)(_\w+)?", _is_ids),
     "needed": (r"(needed|relevant|gold|expected)(_\w+)?", _is_ids),
     "verdicts": (r"(verdict|vote|review|judge?ment)s?(_\w+)?", _is_verdict),
@@ -92,7 +92,7 @@ def _from_columns(columns: Columns) -> Guess:
             if re.fullmatch(start + cue, tables.fold(path.replace('"', "").replace("[*].", "_")))
             and path not in fields.values()
             and _mostly(fits, columns[path])
-            and (role != "id" or _tells_apart(columns[path], fields))
+            and (role != "id" or _tells_apart(path, columns[path], fields))
         )
         if path := next(likely, None):
             fields[role] = path
@@ -118,8 +118,10 @@ def _drop_unlikely(fields: dict[str, str], columns: Columns) -> None:
             fields.pop(role, None)
 
 
-def _tells_apart(values: list[Any], fields: dict[str, str]) -> bool:
-    return len(set(map(str, values))) > 1 or len(values) == 1 or "sample" in fields
+def _tells_apart(path: str, values: list[Any], fields: dict[str, str]) -> bool:
+    """A name that few rows differ in, such as a model's, is a group and not an id."""
+    repeats_expected = "sample" in fields or "judge" in fields or tables.fold(path).endswith("id")
+    return repeats_expected or 2 * len(set(map(str, values))) >= len(values)
 
 
 def _mostly(fits: Callable[[Any], bool], values: list[Any]) -> bool:

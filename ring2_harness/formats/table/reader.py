@@ -131,7 +131,8 @@ def _note_limits(table: Table, policy: Policy, has_key: bool, run: Run) -> None:
     else:
         run.checked.add("completeness")
     if run.excluded:
-        run.notes.append(f"The policy excludes {len(run.excluded)} of the items from every figure.")
+        reasons = " ".join(rule["reason"] for rule in policy.rows("exclusions"))
+        run.notes.append(f"The policy excludes {len(run.excluded)} of the items from every figure: {reasons}")
 
 
 def _traits(
