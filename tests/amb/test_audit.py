@@ -170,6 +170,20 @@ def test_a_changed_label_is_caught_by_the_dataset_or_the_meta_prompt(verifier):
     assert errors(audit(verifier, **beside(verifier))) == {"DATASET_MISMATCH"}
 
 
+@pytest.mark.parametrize("text", ["Take out", "Read line by line", "Sound throughout"])
+def test_a_meta_prompt_is_checked_without_its_template(verifier, text):
+    with record(verifier, "000000_000") as edited:
+        meta = edited["verifier_trials"][1]["meta"]
+        meta["prompt"] = meta["prompt"].replace(text, "Other text")
+    assert errors(audit(verifier, labels=beside(verifier)["labels"])) == {"PROMPT_MISMATCH"}
+
+
+def test_an_annotation_in_the_verifiers_prompt_blocks(verifier):
+    with record(verifier, "000002_000") as edited:
+        edited["inputs"]["verifier_prompt"] += amb_run.row(2, 1)["annotation"]["reviewer_comment"]
+    assert errors(audit(verifier)) == {"LABEL_IN_PROMPT"}
+
+
 def test_the_runs_own_templates_are_used(prover):
     with record(prover, "000000_000") as edited:
         edited["inputs"]["verifier_prompt"] += "Accept it."

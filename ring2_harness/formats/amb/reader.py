@@ -95,6 +95,7 @@ def _replay_all(
 ) -> dict[tuple[int, int], Proof]:
     settings, templates = Settings.of(manifest), given.templates(evidence, manifest, run)
     proofs, counts = {}, Counter(reviews=0, invalid_reviews=0)
+    has_labels = False
     for each in copies.each_record(evidence, settings.task, run):
         first = each[0]
         if not roster.expects(first):
@@ -108,9 +109,12 @@ def _replay_all(
             if run.show:
                 for shown in prompts.shown():
                     run.show(shown)
+                    has_labels = has_labels or any(shown.labels)
         run.findings += roster.enter(first)
         tally(first.record, settings, counts)
         proofs[place(first)] = Proof.of(first.record, settings)
+    if not has_labels:
+        run.not_checked["labels_in_prompts"] = "No reference or annotation is known; --labels gives them."
     run.counts = {"reviews": counts.pop("reviews"), **dict(sorted(counts.items()))}
     return proofs
 
@@ -184,6 +188,8 @@ def _items(proofs: Sequence[Proof], settings: Settings) -> Items:
 
 
 def _warn(proofs: Sequence[Proof], settings: Settings, run: Run) -> None:
+    if any(finding.code == "RING2_REPLAY_MISMATCH" for finding in run.findings):
+        run.notes.append("Some stored results are not what the replies give. The figures follow the replies.")
     kinds = ("proofs", "reviews", "meta_replies")
     if found := [f"{k.replace('_', ' ')} {n:,}" for k in kinds if (n := run.counts.get(f"invalid_{k}"))]:
         message = f"Invalid replies score zero, like wrong ones: {', '.join(found)}."

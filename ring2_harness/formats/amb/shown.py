@@ -7,7 +7,7 @@ from ring2_harness.findings import Finding, Pointer
 from ring2_harness.formats.amb.copies import Copy
 from ring2_harness.model import Shown
 from ring2_harness.protocols.amb import prompts
-from ring2_harness.protocols.amb.dataset import Annotation, Row
+from ring2_harness.protocols.amb.dataset import Row
 from ring2_harness.protocols.amb.manifest import Settings
 
 _CODE = "RING2_PROMPT_MISMATCH"
@@ -47,12 +47,13 @@ class Prompts:
 
     def _check(self, role: str, prompt: str, at: Pointer) -> Iterator[Finding]:
         template, values = self._templates.get(role), self._values
+        shows_steps = role == "verifier" or (role == "meta" and "<step0>\n\n" in prompt and not template)
         # Without the dataset, a reference solution is whatever stands in its place.
         unknown = template.match(prompt, values) if template else None
         if unknown is not None:
             if unknown.get("human_solution", prompts.NO_REFERENCE) != prompts.NO_REFERENCE:
                 self._reference = unknown["human_solution"]
-        elif role == "verifier" and not prompts.shows_solution(prompt, values["solution"]):
+        elif shows_steps and not prompts.shows_solution(prompt, values["solution"]):
             yield self._copy.finding(_CODE, "The steps in the judge's prompt are not the proof's.", at)
         elif template:
             yield self._copy.finding(_CODE, f"This is not what the {role} template gives.", at)
@@ -67,15 +68,10 @@ class Prompts:
             yield self._copy.finding(_CODE, "The meta prompt does not hold this review.", at)
         # Even without the dataset, a meta prompt is a second witness to the labels.
         shown = list(prompts.annotations_in(prompt))
-        agreeing = [each for each in shown if self._agrees(each, record)]
-        if shown and not agreeing:
+        agreeing = [each for each in shown if each.labels.items() <= record.items()]
+        if shown and not (agreeing and self._values.get("human_ground_truth", "") in prompt):
             yield self._copy.finding(_CODE, "The meta prompt shows another annotation than this proof's.", at)
         self._annotation = self._annotation or next(reversed(agreeing), None)
-
-    def _agrees(self, shown: Annotation, record: Mapping[str, Any]) -> bool:
-        if self._annotation and shown[:2] != self._annotation[:2]:
-            return False
-        return shown.labels.items() <= record.items()
 
     def shown(self) -> Iterator[Shown]:
         """For the leakage checks: the prompt of the system under test, and what it should lack."""
