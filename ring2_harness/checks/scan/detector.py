@@ -1,5 +1,6 @@
 """A two-step search: Hyperscan finds candidates at memory speed, and Python judges each one."""
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ class Search:
     def __init__(self, detectors: Sequence[Detector]) -> None:
         self._detectors = detectors
         self._database = hyperscan.Database()
+        self._thread = threading.local()
         self._database.compile(
             expressions=[detector.pattern for detector in detectors],
             ids=list(range(len(detectors))),
@@ -30,10 +32,13 @@ class Search:
     def hits(self, text: bytes) -> Iterator[tuple[int, Hit]]:
         """Each hit, with an offset on its line."""
         candidates: list[tuple[int, int]] = []
+        # A scan needs working memory to itself, which takes longer to set up than a small file does to scan.
+        if not hasattr(self._thread, "scratch"):
+            self._thread.scratch = hyperscan.Scratch(self._database)
         self._database.scan(
             text,
             match_event_handler=lambda index, start, end, flags, context: candidates.append((index, end)),
-            scratch=hyperscan.Scratch(self._database),
+            scratch=self._thread.scratch,
         )
         for index, end in candidates:
             if hit := self._detectors[index].judge(text, end):

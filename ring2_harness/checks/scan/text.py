@@ -20,9 +20,10 @@ def plain(data: bytes) -> bytes:
     text = np.frombuffer(bytearray(data + b"  "), np.uint8)
     slashes = np.flatnonzero(text == _BACKSLASH)
     after = text[slashes + 1]
-    blanks = slashes[np.isin(after, list(b"nrt"))]
+    # Not np.isin, whose setup outweighs all the rest on a small file.
+    blanks = slashes[(after == ord("n")) | (after == ord("r")) | (after == ord("t"))]
     doubled = slashes[after == _BACKSLASH]
-    doubled = doubled[np.isin(text[doubled + 2], list(b"/u"))]
+    doubled = doubled[(text[doubled + 2] == ord("/")) | (text[doubled + 2] == ord("u"))]
     text[blanks] = text[blanks + 1] = text[slashes[after == ord('"')]] = ord(" ")
     text[slashes[after == ord("/")]] = text[doubled] = 0
     data = text[:-2].tobytes().replace(b"\0", b"")
