@@ -10,7 +10,7 @@ from ring2_harness import pipeline
 from ring2_harness.api.opening import open_run
 from ring2_harness.policy import Policy
 from spoiling import changed, places
-from support import CASES, FIXTURES, audit, codes, editing, errors, ring2, write
+from support import CASES, FIXTURES, audit, codes, editing, errors, made_up_key, ring2, write
 
 
 @pytest.fixture
@@ -250,3 +250,11 @@ def test_cases_are_rejected_on_an_excerpt_of_a_large_run(tmp_path):
     run = amb_run.write(tmp_path, [amb_run.row(n) for n in range(60)], amb_run.at_random(1, 200))
     cases = audit(run, negative_cases=CASES / "amb", **beside(run))["negative_cases"]
     assert {(case["verdict"], case["on_excerpt"]) for case in cases} == {("rejected", True)}
+
+
+def test_a_secret_in_one_of_many_records_is_placed(tmp_path):
+    run = amb_run.write(tmp_path, [amb_run.row(n) for n in range(140)], amb_run.at_random(2))
+    with record(run, "000070_000") as edited:
+        edited["policy_response"]["reasoning_content"] = f"Let me try\n{made_up_key()}"
+    found = [f["file"] for f in audit(run)["findings"] if f["code"] == "RING2_SECRET_FOUND"]
+    assert sorted(found) == ["records/000070_000.json", "results.jsonl"]
