@@ -1,5 +1,7 @@
 """Published numbers against recomputed ones, and which convention would explain a difference."""
 
+import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -10,10 +12,18 @@ from ring2_harness.findings import Finding
 from ring2_harness.model import Choice, Claim, Convention, Figure, Number, Run
 
 CONVENTIONS = {"rounding": ("nearest", "truncate")}
-_TRUNCATE = Choice("rounding", "truncate", "the figure was cut short, not rounded")
+_ROUNDINGS = (
+    Choice("rounding", "truncate", "the figure was truncated, not rounded"),
+    Choice("rounding", "nearest", "the figure was rounded, not truncated"),
+)
 _RELATIVE = Fraction(1, 10**9)
 _FLOAT_NOISE = Fraction(1, 10**14)
 _MOST_EXPLAINED = 40  # past this many mismatches, the records are wrong rather than the convention
+_MOST_PAIRED = 8  # mismatches for which pairs of conventions are tried, which takes much longer
+_NEIGHBOURS = 10  # printed values on each side of a claim, by which a chance fit is judged
+
+# A figure, and the convention that gave it.
+_Trial = tuple[Figure | None, Convention]
 
 
 @dataclass(frozen=True)
@@ -25,6 +35,7 @@ class Judged:
     coarse: bool = False  # the claim has so few digits that some convention was bound to fit
     tie_range: tuple[float, float] | None = None
     advice: str = ""
+    declared: tuple[Choice, ...] = ()  # the conventions that the policy already has
 
 
 def fits(claim: Claim, figure: Figure | None, convention: Convention) -> bool:
@@ -60,31 +71,75 @@ def judge(claims: Sequence[Claim], run: Run, convention: Convention) -> list[Jud
             mismatches += 1
             result = replace(result, verdict="mismatch")
             if mismatches <= _MOST_EXPLAINED:
-                result = _explain(result, figure, run, convention)
+                result = _explain(result, figure, run, convention, pairs=mismatches <= _MOST_PAIRED)
         judged.append(result)
-    return judged
+    # One table was made one way, so what explains most of its figures comes first.
+    explains = Counter(tuple(choices) for one in judged for choices in one.explained_by)
+    return [
+        replace(one, explained_by=sorted(one.explained_by, key=lambda choices: -explains[tuple(choices)]))
+        if one.explained_by
+        else one
+        for one in judged
+    ]
 
 
-def _explain(judged: Judged, figure: Figure, run: Run, declared: Convention) -> Judged:
-    """Try each change that moves the figure; only if none fits alone, each two of them."""
+def _explain(judged: Judged, figure: Figure, run: Run, declared: Convention, *, pairs: bool) -> Judged:
+    """Try each change that moves the figure; only if none fits alone, each two that both matter."""
     claim = judged.claim
 
-    def under(choices: Sequence[Choice]) -> tuple[Figure | None, Convention]:
+    def under(*choices: Choice) -> _Trial:
         convention = {**declared, **{choice.key: choice.value for choice in choices}}
-        if tuple(choices) == (_TRUNCATE,):
-            return figure, convention
-        return run.scorer.figure(claim.name, convention), convention
+        scored = [choice for choice in choices if choice not in _ROUNDINGS]
+        if len(scored) == len(choices):
+            return run.scorer.figure(claim.name, convention), convention
+        return (alone[scored[0]][0] if scored else figure), convention
 
-    tried = {choice: under([choice]) for choice in run.scorer.choices(claim.name)}
-    tried = {choice: t for choice, t in tried.items() if t[0] is not None and t[0].value != figure.value}
+    alone: dict[Choice, _Trial] = {}
+    # Where the scorer means another figure by this name, its conventions say nothing of this one.
+    if not _differ(run.scorer.figure(claim.name, declared), figure):
+        alone |= {choice: under(choice) for choice in run.scorer.choices(claim.name)}
+    moving = [choice for choice, trial in alone.items() if _differ(trial[0], figure)]
     if claim.printed:
-        tried[_TRUNCATE] = under([_TRUNCATE])
-    fitting: list[Sequence[Choice]] = [[choice] for choice, result in tried.items() if fits(claim, *result)]
-    if not fitting:
-        pairs = (pair for pair in combinations(tried, 2) if pair[0].key != pair[1].key)
-        fitting = [pair for pair in pairs if fits(claim, *under(pair))]
-    digits = len((claim.printed or "").rstrip("% ").replace(".", "").lstrip("+-0")) if claim.printed else 17
-    return replace(judged, explained_by=fitting, coarse=bool(fitting) and (digits <= 2 or len(fitting) > 3))
+        rounding = _ROUNDINGS[declared.get("rounding") == "truncate"]
+        alone[rounding] = under(rounding)
+        moving.append(rounding)
+
+    tried: dict[tuple[Choice, ...], _Trial] = {(choice,): alone[choice] for choice in moving}
+    if pairs and not any(fits(claim, *trial) for trial in tried.values()):
+        # One of a pair may do nothing alone: no label set is empty until the relevance level is raised.
+        for one, other in combinations(alone, 2):
+            movers = [choice for choice in (one, other) if choice in moving and choice not in _ROUNDINGS]
+            if one.key != other.key and movers:
+                tried[one, other] = under(one, other)
+
+    fitting = [choices for choices, trial in tried.items() if fits(claim, *trial)]
+    return replace(
+        judged,
+        explained_by=fitting,
+        coarse=bool(fitting) and _is_coarse(claim, list(tried.values())),
+        declared=tuple(Choice(key, value, "") for key, value in declared.items()),
+    )
+
+
+def _differ(one: Figure | None, other: Figure) -> bool:
+    if one is None or one.value is None or other.value is None:
+        return one is None or one.value != other.value
+    return not (
+        _finite(one.value) and _finite(other.value) and math.isclose(one.value, other.value, rel_tol=1e-13)
+    )
+
+
+def _is_coarse(claim: Claim, trials: Sequence[_Trial]) -> bool:
+    """Whether it has two digits or fewer, or a good share of the values around it would have fitted too."""
+    if claim.tolerance is None or claim.value is None:
+        return False
+    step = 2 * claim.tolerance
+    if abs(Fraction(claim.value)) < 100 * step:
+        return True
+    distinct = {(figure.value, way.get("rounding")): (figure, way) for figure, way in trials if figure}
+    around = [claim.value + n * step for n in range(-_NEIGHBOURS, _NEIGHBOURS + 1) if n]
+    fitted = sum(any(fits(replace(claim, value=value), *t) for t in distinct.values()) for value in around)
+    return 3 * fitted >= len(around)
 
 
 def declaration(choices: Sequence[Choice]) -> str:
@@ -124,9 +179,16 @@ def _mismatch(judged: Judged, figure: Figure) -> str:
         message += f" The claim fits if {ways}."
         if judged.coarse:
             message += " The claim is too coarse for this fit to mean much."
-        message += f" If so, add to the --policy file: {declaration(judged.explained_by[0])}"
+        needed = {choice.key: choice for choice in (*judged.declared, *judged.explained_by[0])}
+        how = "make these the conventions of" if judged.declared else "add at the top of"
+        message += f" If so, {how} the --policy file: {declaration(list(needed.values()))}"
     elif claim.printed and not claim.percent and fits(replace(claim, percent=True), figure, {}):
         message += f" If it is a percentage, write {claim.printed}%."
+    elif judged.tie_range and claim.value is not None:
+        least, greatest = (end * scale(claim, figure) for end in judged.tie_range)
+        slack = float(claim.tolerance or 0)
+        if least < greatest and least - slack <= claim.value <= greatest + slack:
+            message += f" No known convention fits, but ties alone allow {show(least)} to {show(greatest)}."
     return message
 
 
