@@ -1,14 +1,20 @@
 """Ring-2's figures, overall and by split."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import compress
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
 
 from ring2_harness.formats.ring2.problems import Problems
 from ring2_harness.metrics import outcomes
-from ring2_harness.metrics.basic import mean_of_ratios, ratio
-from ring2_harness.model import Convention, Figure, Items, Run, Scorer
+from ring2_harness.metrics.ranking.formulas import Tally
+from ring2_harness.metrics.ranking.hits import Flags, Ints
+from ring2_harness.metrics.ranking.lists import from_lists
+from ring2_harness.metrics.ranking.names import Measure
+from ring2_harness.metrics.ranking.scorer import RankingScorer
+from ring2_harness.model import Choice, Convention, Figure, Items, Run, Scorer
 
 _SPLITS = {"train", "dev", "test", "val", "valid", "validation", "eval", "holdout", "none"}
 # What the aggregate report and the reference validator call our figures.
@@ -18,67 +24,108 @@ _OTHER_NAMES = {
     "legacy_row_mean_precision_at_k": "per_problem_precision_at_k",
     "legacy_row_mean_recall_at_k": "per_problem_recall_at_k",
 }
+# Despite their names, the format's two means are pooled: total hits over a total.
+_POOLED = {"mean_precision_at_k": Measure("precision"), "mean_recall_at_k": Measure("recall")}
+_PER_PROBLEM = {
+    "per_problem_precision_at_k": Measure("precision"),
+    "per_problem_recall_at_k": Measure("recall"),
+}
+_RATES = _POOLED | _PER_PROBLEM
+_COUNT_OF = {outcome: name for name, outcome in outcomes.COUNT_NAMES.items()}
 
 
+@dataclass(frozen=True)
 class _Scorer(Scorer):
-    def __init__(self, figures: Mapping[str, Figure]) -> None:
-        self._figures = figures
+    """The format's own figures, each problem at its own k, and any ranking metric. `split/` may lead."""
+
+    ranking: RankingScorer
+    cutoffs: Ints
+    modes: Sequence[str]
+    totals: Mapping[str, Ints]
+    splits: Mapping[str, Flags]
 
     def figure(self, name: str, convention: Convention) -> Figure | None:
-        return self._figures.get(_OTHER_NAMES.get(name, name))
+        split, _, metric = name.rpartition("/")
+        if split:
+            return self.of_split(split).figure(metric, convention) if split in self.splits else None
+        own = _OTHER_NAMES.get(metric.lower(), metric.lower())
+        if own in _RATES:
+            return self.rate(own, self.tally(convention))
+        return (
+            self.counts.get(own)
+            or self.counts.get(_COUNT_OF.get(own, ""))
+            or self.ranking.figure(metric, convention)
+        )
+
+    def choices(self, name: str) -> Sequence[Choice]:
+        return self.ranking.choices(name)
+
+    def advice(self, name: str) -> str:
+        return f"{super().advice(name)} {self.ranking.advice(name)}"
+
+    def without(self, ids: frozenset[str]) -> "_Scorer":
+        return replace(self, ranking=self.ranking.without(ids))
+
+    def of_split(self, split: str) -> "_Scorer":
+        return replace(self, ranking=self.ranking.only(self.splits[split]))
+
+    def tally(self, convention: Convention) -> Tally:
+        return self.ranking.tally(Measure("recall"), convention, self.cutoffs)
+
+    def rate(self, name: str, tally: Tally, *, per_item: bool = True) -> Figure:
+        pooled = name in _POOLED and tally.convention.get("average") != "per_query"
+        return self.ranking.measured(_RATES[name], tally, per_item=per_item, pooled=pooled)
+
+    @cached_property
+    def counts(self) -> dict[str, Figure]:
+        chosen, ended = self.ranking.taking_part, self.ranking.ended(self.modes)
+        return {
+            "problem_count": Figure(int(chosen.sum())),
+            **{name: Figure(ended[outcome]) for name, outcome in outcomes.COUNT_NAMES.items()},
+            **{name: Figure(int(column[chosen].sum())) for name, column in self.totals.items()},
+        }
 
 
 def score(problems: Problems, convention: Convention, run: Run) -> None:
-    cutoffs = problems.cutoffs
-    needed = [len(set(ids)) for ids in problems.needed]
-    hits = [
-        len(set(n).intersection(r[:k]))
-        for n, r, k in zip(problems.needed, problems.ranked, cutoffs, strict=True)
-    ]
-    proved = (row["proof_outcome"] == "pass" for row in problems.rankings)
-    modes = list(map(outcomes.diagnose, hits, needed, proved))
-    splits = [_split_name(row.get("split", "none")) for row in problems.labels]
+    proved = [row["proof_outcome"] == "pass" for row in problems.rankings]
+    ranking = from_lists(problems.ids, problems.ranked, problems.needed, proved)
+    cutoffs = np.array(problems.cutoffs, np.int64)
+    # Outcomes and counts are facts of the records, so no convention moves them.
+    plain = ranking.tally(Measure("recall"), {}, cutoffs)
+    counts = {"top_k": problems.cutoffs, "needed": plain.relevant.tolist(), "hits": plain.found.tolist()}
+    modes = list(map(outcomes.diagnose, counts["hits"], counts["needed"], proved))
+    totals = {
+        "total_hit_count": plain.found,
+        "total_retrieval_candidate_count": cutoffs,
+        "total_needed_premise_count": plain.relevant,
+    }
+    recorded = [row.get("split", "none") for row in problems.labels]
+    shown = {split: _split_name(split) for split in set(recorded)}
+    splits = [shown[split] for split in recorded]
+    scorer = _Scorer(ranking, cutoffs, modes, totals, _masks(splits))
 
-    run.items = Items(problems.ids, modes, splits, counts={"top_k": cutoffs, "needed": needed, "hits": hits})
-    run.metrics |= _figures(hits, cutoffs, needed, modes)
-    for split in sorted(set(splits) - {"none"}):
-        chosen = [own == split for own in splits]
-        counts = [list(compress(column, chosen)) for column in (hits, cutoffs, needed)]
-        part = _figures(counts[0], counts[1], counts[2], list(compress(modes, chosen)))
-        run.metrics |= {f"{split}/{name}": figure for name, figure in part.items()}
+    tally = scorer.tally(convention) if convention else plain
+    for prefix, part in {
+        "": scorer,
+        **{f"{split}/": scorer.of_split(split) for split in scorer.splits},
+    }.items():
+        figures = {name: part.rate(name, tally, per_item=not prefix) for name in _RATES} | part.counts
+        run.metrics |= {prefix + name: figure for name, figure in figures.items()}
     run.metrics |= {
         name: run.metrics[ours] for name, ours in _OTHER_NAMES.items() if name.startswith("legacy")
     }
-    run.headline = [
-        "mean_precision_at_k",
-        "mean_recall_at_k",
-        "per_problem_precision_at_k",
-        "per_problem_recall_at_k",
-    ]
-    run.scorer = _Scorer(run.metrics)
+    run.items = Items(problems.ids, modes, splits, counts=counts)
+    run.headline = list(_RATES)
+    run.curves.append(ranking.recall_curve(convention))
+    run.scorer = scorer
+
+
+def _masks(splits: Sequence[str]) -> dict[str, Flags]:
+    numbers = {split: number for number, split in enumerate(sorted(set(splits)))}
+    column = np.fromiter(map(numbers.__getitem__, splits), np.int64, len(splits))
+    return {split: column == number for split, number in numbers.items() if split != "none"}
 
 
 def _split_name(split: str) -> str:
     """A split's name is free text, so only the usual ones are shown."""
     return split if split.lower() in _SPLITS else "split-" + hashlib.sha256(split.encode()).hexdigest()[:8]
-
-
-def _figures(
-    hits: Sequence[int], cutoffs: Sequence[int], needed: Sequence[int], modes: Sequence[str]
-) -> dict[str, Figure]:
-    ended = Counter(modes)
-    return {
-        # Despite their names, the format's two means are pooled: total hits over a total.
-        "mean_precision_at_k": Figure(ratio(sum(hits), sum(cutoffs)), rate=True),
-        "mean_recall_at_k": Figure(ratio(sum(hits), sum(needed)), rate=True),
-        "per_problem_precision_at_k": Figure(mean_of_ratios(hits, cutoffs), rate=True),
-        "per_problem_recall_at_k": Figure(mean_of_ratios(hits, needed), rate=True),
-        "problem_count": Figure(len(hits)),
-        "premise_retrieval_pass_count": Figure(ended[outcomes.HIT]),
-        "proof_failure_despite_hit": Figure(ended[outcomes.PROOF_FAILURE]),
-        "partial_retrieval_miss_count": Figure(ended[outcomes.PARTIAL_MISS]),
-        "retrieval_miss_count": Figure(ended[outcomes.MISS]),
-        "total_hit_count": Figure(sum(hits)),
-        "total_retrieval_candidate_count": Figure(sum(cutoffs)),
-        "total_needed_premise_count": Figure(sum(needed)),
-    }

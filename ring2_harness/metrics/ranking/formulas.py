@@ -104,13 +104,11 @@ class Tally:
         return Ratios(self._count(self._met.query[early]), self.relevant)
 
     def ndcg(self) -> Ratios:
-        labels = self.labels
         met = _Met(*(column[self._leads] for column in self._met))
-        best = np.flatnonzero(labels.grade > 0)
-        best = best[np.lexsort((-labels.grade[best], labels.query[best]))]
-        ideal = _Met(labels.query[best], places(labels.query[best]) + 1, best)
-        kept = ideal.rank <= self._k[ideal.query]
-        return Ratios(self._dcg(met), self._dcg(_Met(*(column[kept] for column in ideal))))
+        label, rank = self.labels.ideal
+        query = self.labels.query[label]
+        kept = rank <= self._k[query]
+        return Ratios(self._dcg(met), self._dcg(_Met(query[kept], rank[kept], label[kept])))
 
     def _dcg(self, met: "_Met") -> NDArray[np.float64]:
         gain: NDArray[Any] = self.labels.grade[met.label]
@@ -124,6 +122,8 @@ class Tally:
     def _met(self) -> "_Met":
         """The first hit of each relevant label, within reach."""
         label, rank = self.hits.label, self.hits.rank
+        rows = np.flatnonzero(rank <= self._reach.max(initial=0))
+        label, rank = label[rows], rank[rows]
         query = self.labels.query[label]
         rows = np.flatnonzero((self.labels.grade[label] >= self._level) & (rank <= self._reach[query]))
         if self.labels.alternative is not None:

@@ -1,6 +1,7 @@
 """All that the formulas need to know of a run: its labels, and the ranks at which they were found."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,34 +16,45 @@ class Labels:
 
     queries: int  # they are numbered from 0
     query: Ints
-    grade: Ints
+    grade: Ints  # below 2**31
     # Only where labels are groups: whether each is part of an alternative proof, not the original.
     alternative: Flags | None = None
+
+    @cached_property
+    def ideal(self) -> tuple[Ints, Ints]:
+        """The best possible run: the rows that have a gain, best first in each query, and their ranks."""
+        rows = np.flatnonzero(self.grade > 0)
+        rows = rows[np.argsort((self.query[rows] << 32) - self.grade[rows], kind="stable")]
+        return rows, places(self.query[rows]) + 1
 
 
 @dataclass(frozen=True)
 class Hits:
     """One row each time that a result meets a label, ordered by query and then rank."""
 
+    labels: Labels
     lengths: Ints  # of each query's whole list
     label: Ints  # a row of Labels
     rank: Ints  # from 1
     # Only where results have scores: the first and last rank that share this hit's score.
     tied: tuple[Ints, Ints] | None = None
 
-    def in_order(self, labels: Labels) -> "Hits":
-        order = np.argsort(labels.query[self.label] << 32 | self.rank, kind="stable")
+    def in_order(self) -> "Hits":
+        order = np.argsort(self.labels.query[self.label] << 32 | self.rank, kind="stable")
         tied = self.tied and (self.tied[0][order], self.tied[1][order])
-        return Hits(self.lengths, self.label[order], self.rank[order], tied)
+        return Hits(self.labels, self.lengths, self.label[order], self.rank[order], tied)
 
     def has_ties(self) -> bool:
         return self.tied is not None and bool((self.tied[0] < self.tied[1]).any())
 
-    def extremes(self, labels: Labels) -> tuple["Hits", "Hits"] | None:
+    @cached_property
+    def extremes(self) -> tuple["Hits", "Hits"] | None:
         """The hits with every tie broken against the run, and for it. None if there is no one such order."""
         if self.tied is None:
             return None
-        first, last = self.tied
+        if not self.has_ties():
+            return self, self
+        labels, (first, last) = self.labels, self.tied
         tie = labels.query[self.label] << 32 | first
         order = np.lexsort((-labels.grade[self.label], tie))
         ahead = places(tie[order])
@@ -50,7 +62,7 @@ class Hits:
             return None  # which member of which group should lead depends on the metric
         ahead[(first == last)[order]] = 0
         worst, best = (
-            replace(self, label=self.label[order], rank=rank).in_order(labels)
+            Hits(labels, self.lengths, self.label[order], rank).in_order()
             for rank in (last[order] - ahead, first[order] + ahead)
         )
         return worst, best

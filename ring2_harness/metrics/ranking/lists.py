@@ -53,7 +53,7 @@ def from_lists(
             ranks = [found.index(key) + 1 if key in found else 0 for found, keys in pairs for key in keys]
         rank = np.array(ranks, np.int64)
         label = np.flatnonzero(rank)
-        return Hits(_lengths(lists), label, rank[label]).in_order(labels)
+        return Hits(labels, _lengths(lists), label, rank[label]).in_order()
 
     return RankingScorer(
         ids, labels, lambda convention: hits(convention.get("self_hits") != "remove"), proved

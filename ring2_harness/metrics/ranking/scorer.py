@@ -1,8 +1,10 @@
 """Figures of a ranking run, by name and under any convention."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 
@@ -31,11 +33,7 @@ class RankingScorer(Scorer):
         if self.proved is not None and (outcome := outcomes.COUNTED_AS.get(name.strip().lower())):
             return Figure(self.ended(self.diagnoses(convention))[outcome])
         measure = parse(name)
-        return measure and self.measured(measure, convention)
-
-    def measured(self, measure: Measure, convention: Convention, cutoffs: Ints | None = None) -> Figure:
-        """`cutoffs` gives each query a k of its own."""
-        return self._figure(measure, self._tally(measure, convention, cutoffs))
+        return measure and self.measured(measure, self.tally(measure, convention))
 
     def choices(self, name: str) -> Sequence[Choice]:
         longest = self.hits({}).lengths.max(initial=0)
@@ -50,9 +48,11 @@ class RankingScorer(Scorer):
         measure = parse(name)
         if measure is None:
             return None
-        tally = self._tally(measure, convention)
-        extremes = tally.hits.extremes(self.labels) or ()
-        values = [self._figure(measure, replace(tally, hits=hits)).value for hits in extremes]
+        tally = self.tally(measure, convention)
+        extremes = tally.hits.extremes or ()
+        values = [
+            self.measured(measure, replace(tally, hits=hits), per_item=False).value for hits in extremes
+        ]
         ends = [float(value) for value in values if value is not None]
         return (min(ends), max(ends)) if ends else None
 
@@ -64,37 +64,41 @@ class RankingScorer(Scorer):
 
     def only(self, chosen: Sequence[bool] | Flags) -> "RankingScorer":
         """A scorer for some of the queries. Per-item values stay one for each of all the queries."""
-        return replace(self, chosen=self._taking_part & np.asarray(chosen, bool))
+        return replace(self, chosen=self.taking_part & np.asarray(chosen, bool))
 
     def diagnoses(self, convention: Convention, cutoffs: Ints | None = None) -> list[str]:
         """Each query's outcome in the four-way diagnosis. It needs `proved`."""
-        tally = self._tally(Measure("recall"), convention, cutoffs)
+        tally = self.tally(Measure("recall"), convention, cutoffs)
         columns = (tally.found.tolist(), tally.relevant.tolist(), self.proved or ())
         return list(map(outcomes.diagnose, *columns))
 
     def ended(self, diagnoses: Sequence[str]) -> dict[str, int]:
         """How many of the queries that take part have each outcome."""
-        own = [diagnoses[row] for row in np.flatnonzero(self._taking_part).tolist()]
-        return {outcome: own.count(outcome) for outcome in outcomes.OUTCOMES}
+        counts = Counter(compress(diagnoses, self.taking_part.tolist()))
+        return {outcome: counts[outcome] for outcome in outcomes.OUTCOMES}
 
     def recall_curve(self, convention: Convention) -> Curve:
         longest = int(self.hits(convention).lengths.max(initial=1))
         points = []
         for k in [*(k for k in _CURVE_STEPS if k < longest), longest]:
             measure = Measure("recall", k)
-            value = self._figure(measure, self._tally(measure, convention), per_item=False).value
+            value = self.measured(measure, self.tally(measure, convention), per_item=False).value
             points.append((k, float(value or 0)))
         return Curve("Recall against k", "k", {"recall": points})
 
-    def _tally(self, measure: Measure, convention: Convention, cutoffs: Ints | None = None) -> Tally:
+    def tally(self, measure: Measure, convention: Convention, cutoffs: Ints | None = None) -> Tally:
+        """`cutoffs` gives each query a k of its own."""
         convention = {**convention, **dict(measure.fixed)}
         if measure.kind == "ndcg":
             convention["relevance_level"] = 1  # every grade has its own gain
         cutoff = measure.cutoff if cutoffs is None else cutoffs
         return Tally(self.labels, self.hits(convention), cutoff, convention)
 
-    def _figure(self, measure: Measure, tally: Tally, *, per_item: bool = True) -> Figure:
-        convention, counted = tally.convention, self._taking_part
+    def measured(
+        self, measure: Measure, tally: Tally, *, per_item: bool = True, pooled: bool | None = None
+    ) -> Figure:
+        """`pooled` overrides the convention's average."""
+        convention, counted = tally.convention, self.taking_part
         if convention.get("missing_queries") == "skip":
             counted = counted & (self.hits({}).lengths > 0)
         if convention.get("empty_labels") == "skip":
@@ -104,8 +108,9 @@ class RankingScorer(Scorer):
             return Figure(int(column[counted].sum()))
 
         ratios: Ratios = getattr(tally, measure.kind)()
-        pooled = convention.get("average") == "pooled" and measure.kind in _POOLABLE
-        pooled &= ratios.part.dtype.kind == "i"
+        if pooled is None:
+            pooled = convention.get("average") == "pooled"
+        pooled &= measure.kind in _POOLABLE and ratios.part.dtype.kind == "i"
         # An empty label set leaves precision defined, so only what divides by the labels scores 1.
         if convention.get("empty_labels") == "one" and measure.kind != "precision" and not pooled:
             ratios = Ratios(*(np.where(tally.relevant > 0, column, 1) for column in ratios))
@@ -119,7 +124,7 @@ class RankingScorer(Scorer):
         )
 
     @cached_property
-    def _taking_part(self) -> Flags:
+    def taking_part(self) -> Flags:
         return np.ones(self.labels.queries, bool) if self.chosen is None else self.chosen
 
     @cached_property
