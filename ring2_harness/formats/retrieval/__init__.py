@@ -1,0 +1,31 @@
+"""Retrieval and premise-selection runs, scored against --labels. See docs/retrieval.md."""
+
+from ring2_harness.evidence import Evidence
+from ring2_harness.formats import ALWAYS_FORBIDDEN, Format
+from ring2_harness.formats.retrieval import layout
+from ring2_harness.metrics.ranking.conventions import CONVENTIONS, ORDERINGS
+from ring2_harness.model import Run
+from ring2_harness.policy import Policy
+
+
+def _recognises(evidence: Evidence, policy: Policy) -> bool:
+    if policy.table("fields") or policy.table("table") or policy.rows("recipes"):
+        return False
+    if evidence.labels is None:
+        return any(map(layout.surely_a_run, layout.candidates(evidence)))
+    # Either file will do, since the other may be damaged.
+    return layout.like_labels(evidence.labels) or any(map(layout.like_a_run, layout.candidates(evidence)))
+
+
+def _read(evidence: Evidence, policy: Policy, run: Run) -> None:
+    from ring2_harness.formats.retrieval.reader import read
+
+    read(evidence, policy, run)
+
+
+FORMAT = Format(
+    _recognises,
+    _read,
+    forbids=lambda name: ALWAYS_FORBIDDEN | {"oracle", "labels", "access"},
+    conventions=CONVENTIONS | ORDERINGS,
+)

@@ -1,0 +1,113 @@
+"""Which column of a text run or label file holds what, judged from its first lines."""
+
+import re
+from collections import Counter
+from typing import NamedTuple
+
+ANY_SPACE = " "
+_SAMPLE = 50
+_TITLE_LINES = 10
+_HEADINGS = {
+    "query": "q|qid|query|queryid|topic|topicid",
+    "doc": "doc|docid|docno|document|documentid|corpusid|pid|passageid",
+    "value": "score|sim|similarity|rel|relevance|grade|label|judge?ment",
+    "rank": "rank",
+}
+_NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+
+
+class Columns(NamedTuple):
+    at: dict[str, int]  # "query", "doc", and "value" (a score or a grade) and "rank" if there are any
+    width: int  # how many cells a line must have
+    separator: str = ANY_SPACE
+    header: int = 0  # the number of the header's line
+    more_allowed: bool = False
+
+
+def of_run(head: bytes) -> Columns | None:
+    lines = _lines(head)
+    if (named := _named(lines)) and named.at.keys() & {"value", "rank"}:
+        return named
+    separator, rows = _cells(lines)
+    width = len(rows[0]) if rows else 0
+    if width >= 5:
+        at = {"query": 0, "doc": 2, "rank": 3, "value": 4}
+        found = Columns(at, min(width, 6), separator, more_allowed=True)
+    elif width == 4 and _mostly_numbers(rows, 2) and not {row[1] for row in rows} <= {"0", "Q0"}:
+        found = Columns({"query": 0, "doc": 1, "rank": 2, "value": 3}, 4, separator)
+    elif width == 3:
+        found = Columns({"query": 0, "doc": 1, "value": 2}, 3, separator)
+    else:
+        return None
+    return found if _mostly_numbers(rows, found.at["value"]) else None
+
+
+def of_labels(head: bytes) -> Columns | None:
+    lines = _lines(head)
+    if named := _named(lines):
+        return None if "rank" in named.at else named
+    separator, rows = _cells(lines)
+    width = len(rows[0]) if rows else 0
+    if width not in (3, 4) or not _mostly_numbers(rows, width - 1):
+        return None
+    return Columns({"query": 0, "doc": width - 2, "value": width - 1}, width, separator)
+
+
+def opens_as(columns: Columns | None, head: bytes) -> bool:
+    """Whether the first line agrees. Under a header that we do not know, it is some other table."""
+    if columns is None or columns.header:
+        return columns is not None
+    cells = _split(next(iter(_lines(head).values())), columns.separator)
+    return len(cells) >= columns.width and _mostly_numbers([cells], columns.at["value"])
+
+
+def _lines(head: bytes) -> dict[int, str]:
+    """The first lines that are neither empty nor comments, by number."""
+    lines = head.decode(errors="replace").split("\n", 5000)
+    whole = enumerate(lines[:-1] or lines, 1)
+    kept = [(number, line.strip()) for number, line in whole if line.strip(" \t\r,;")]
+    return dict(
+        [(number, line) for number, line in kept or [(len(lines), lines[-1])] if line[:1] != "#"][:_SAMPLE]
+    )
+
+
+def _named(lines: dict[int, str]) -> Columns | None:
+    for number, line in list(lines.items())[:_TITLE_LINES]:
+        separator = next((mark for mark in "\t;," if mark in line), ANY_SPACE)
+        names = [re.sub("[^a-z]", "", cell.lower()) for cell in _split(line, separator)]
+        at = {
+            role: column
+            for role, headings in _HEADINGS.items()
+            # Where there is both a `query` and a `query_id`, the id is what labels go by.
+            for column, name in sorted(enumerate(names), key=lambda cell: cell[1].endswith("id"))
+            if re.fullmatch(headings, name)
+        }
+        if at.keys() >= {"query", "doc"} and not any(map(_NUMBER.fullmatch, _split(line, separator))):
+            # A column that we cannot name may be the grade, and then every row would count as relevant.
+            known = len(at) > 2 or len(names) == 2
+            return (
+                Columns(at, max(at.values()) + 1, separator, number, len(names) > len(at)) if known else None
+            )
+    return None
+
+
+def _cells(lines: dict[int, str]) -> tuple[str, list[list[str]]]:
+    """The separator, and the rows of the usual width. Any whitespace is tried first, as in trec_eval."""
+    best: tuple[str, list[list[str]]] = (ANY_SPACE, [])
+    for separator in (ANY_SPACE, "\t", ";", ","):
+        rows = [_split(line, separator)[:6] for line in lines.values()]
+        widths = Counter(len(row) for row in rows if len(row) > 2)
+        usual = max(widths, key=lambda width: (widths[width], width), default=0)
+        if widths[usual] > len(best[1]):
+            best = (separator, [row for row in rows if len(row) == usual])
+    return best
+
+
+def _split(line: str, separator: str) -> list[str]:
+    if separator == ANY_SPACE:
+        return re.split(r"[ \t]+", line)
+    return [cell.strip(' "') for cell in line.rstrip(separator).split(separator)]
+
+
+def _mostly_numbers(rows: list[list[str]], column: int) -> bool:
+    return 2 * sum(bool(_NUMBER.fullmatch(row[column])) for row in rows) >= len(rows)

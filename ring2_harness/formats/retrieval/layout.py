@@ -1,0 +1,115 @@
+"""Telling runs, labels and their layouts apart by their first bytes."""
+
+import re
+from typing import Any
+
+import jiter
+
+from ring2_harness.evidence import Evidence, Source
+from ring2_harness.formats.retrieval import columns
+
+# The fields of a JSON record. Of each kind, the first that is present counts.
+ID_FIELDS = ("decl_name", "query_id", "qid", "problem_id", "id", "full_name")
+RANKING_FIELDS = ("premises", "retrieved_premises", "retrieved_premise_ids", "retrieved")
+LABEL_FIELDS = (
+    "gt_premises",
+    "premise_group",
+    "traced_tactics",
+    "mathlib_dependencies",
+    "needed_premise_ids",
+)
+
+_MOST_CANDIDATES = 200
+_TREC_LINE = re.compile(rb"^[ \t]*\S+[ \t]+Q?0[ \t]+\S+[ \t]+[0-9]+[ \t]+\S+[ \t]+\S", re.MULTILINE)
+_MS_MARCO = re.compile(rb"(?:\S+\t\S+\t[0-9]+\r?\n){2}")
+
+
+def candidates(evidence: Evidence) -> list[Source]:
+    """The files that might be the run."""
+    if evidence.target is not None:
+        return [evidence.files[evidence.target]]
+    return [source for role, source in evidence.by_role() if role == "run"][:_MOST_CANDIDATES]
+
+
+def is_pickle(source: Source) -> bool:
+    by_name = re.search(r"\.(pickle|pkl)(\.\w+)?$", source.name, re.IGNORECASE)
+    return bool(by_name or re.match(rb"\x80[\x02-\x05]|\([dl]p0\n", source.head(5)))
+
+
+def is_json(head: bytes) -> bool:
+    return re.match(rb'\s*(\{\s*["}]|\[\s*[]{["]|[{[]\s*$)', head) is not None
+
+
+def is_trec(head: bytes) -> bool:
+    found = columns.of_run(head)
+    return bool(found and found.width == 6 and not found.header and found.separator == columns.ANY_SPACE)
+
+
+def surely_a_run(source: Source) -> bool:
+    """Whether it could be nothing else, even with no labels to go by."""
+    head = source.head()
+    if not is_json(head):
+        return bool(_TREC_LINE.match(head) or _MS_MARCO.match(head) or is_pickle(source))
+    record = _first_record(head)
+    return (
+        "retrieved_premises" in record or record.keys() >= {"decl_name", "premises"} or _nested_numbers(head)
+    )
+
+
+def like_a_run(source: Source) -> bool:
+    head = source.head()
+    if not is_json(head):
+        return columns.opens_as(columns.of_run(head), head) or is_pickle(source)
+    return _has(head, RANKING_FIELDS) or _nested_numbers(head) or _nested_lists(head)
+
+
+def like_labels(source: Source) -> bool:
+    head = source.head()
+    if not is_json(head):
+        return columns.opens_as(columns.of_labels(head), head)
+    return _has(head, LABEL_FIELDS) or _nested_numbers(head) or _nested_lists(head)
+
+
+def records_in(document: Any) -> list[Any] | None:
+    """The records of a JSON document. None if it maps each query to its documents."""
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else [document]
+    if document.keys() & ID_FIELDS and document.keys() & {*RANKING_FIELDS, *LABEL_FIELDS}:
+        return [document]
+    (only, *more) = document.values() or [None]
+    if not more and isinstance(only, list) and only and isinstance(only[0], dict):
+        return only if only[0].keys() & {*RANKING_FIELDS, *LABEL_FIELDS} else None
+    return None
+
+
+def _start(head: bytes) -> Any:
+    """As much of the first JSON value as the head holds."""
+    try:
+        return jiter.from_json(head, partial_mode=True)
+    except ValueError:
+        return None
+
+
+def _first_record(head: bytes) -> dict[str, Any]:
+    first = next(iter(records_in(_start(head)) or ()), None)
+    return first if isinstance(first, dict) else {}
+
+
+def _has(head: bytes, fields: tuple[str, ...]) -> bool:
+    record = _first_record(head)
+    return bool(record.keys() & ID_FIELDS and record.keys() & fields)
+
+
+def _nested(head: bytes, kind: type) -> list[Any]:
+    start = _start(head)
+    values = list(start.values()) if isinstance(start, dict) else []
+    return values if all(isinstance(value, kind) for value in values) else []
+
+
+def _nested_numbers(head: bytes) -> bool:
+    leaves = [leaf for row in _nested(head, dict) for leaf in row.values()]
+    return 2 * sum(type(leaf) in (int, float) for leaf in leaves) > len(leaves)
+
+
+def _nested_lists(head: bytes) -> bool:
+    return any(row and isinstance(row[0], str) for row in _nested(head, list))

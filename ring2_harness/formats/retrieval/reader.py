@@ -1,0 +1,147 @@
+"""From a run and its labels to figures."""
+
+import numpy as np
+import polars as pl
+
+from ring2_harness.evidence import Evidence, Source
+from ring2_harness.findings import CannotStart, Finding, Unreadable
+from ring2_harness.formats.retrieval import layout, records, text
+from ring2_harness.formats.retrieval.ordering import Results
+from ring2_harness.formats.retrieval.rows import Rows, codes, drop_repeats
+from ring2_harness.metrics import outcomes
+from ring2_harness.metrics.ranking.conventions import DEFAULTS
+from ring2_harness.metrics.ranking.hits import Labels
+from ring2_harness.metrics.ranking.scorer import RankingScorer
+from ring2_harness.model import Convention, Figure, Items, Run
+from ring2_harness.policy import Policy
+
+_HEADLINE = ("nDCG@10", "RR@10", "AP", "P@10", "R@100")
+_OTHERS = ("RR", "Rprec", "R@1", "R@10", "R@1000", "Success@1", "Success@10")
+_GROUP_HEADLINE = ("R@10", "R@100", "Covered@10", "Covered@100")
+_HIGHEST_GRADE = 10**9
+
+
+def read(evidence: Evidence, policy: Policy, run: Run) -> None:
+    source = _the_run(evidence)
+    for file in (source, *evidence.given.get("labels", ())):
+        if layout.is_pickle(file):
+            message = "Loading a pickle can run any code, so it is never opened."
+            raise Unreadable(Finding("RING2_PICKLE_REFUSED", message, file.name))
+    ranked, judged = _rows(source, _the_labels(evidence, source), run)
+    run.checked.add("records")
+    if judged.queries is None:
+        judged.queries = judged.frame["query"].unique(maintain_order=True)
+    if judged.queries.is_empty() or ranked.frame.is_empty():
+        return
+
+    scorer, results = _join(ranked, judged, judged.queries)
+    convention = policy.convention
+    if convention.get("order", "score") not in results.orders:
+        message = 'The policy has order = "rank", but not every result has a rank.'
+        run.findings.append(Finding("RING2_POLICY_RULE_UNUSED", message, source.name))
+    run.convention = {"order": ranked.order, "ties": "id_descending", "scores": "float64", **DEFAULTS}
+    _count(scorer, ranked, convention, run)
+    run.counts["self_hits"] = results.self_hits
+    if (judged.frame["value"] != judged.frame["value"].floor()).any():
+        run.notes.append("Some grades are not whole numbers. As in trec_eval, their fractions are dropped.")
+    _score(scorer, convention, run)
+
+
+def _the_run(evidence: Evidence) -> Source:
+    files = layout.candidates(evidence)
+    for likely in (layout.like_a_run, lambda source: not layout.is_pickle(source), layout.surely_a_run):
+        if len(files) > 1:
+            files = list(filter(likely, files)) or files
+    if not files:
+        raise Unreadable(Finding("RING2_FILE_MISSING", "The folder holds no run."))
+    if len(files) > 1:
+        raise CannotStart("Several files in this folder may be the run. Name the one to audit.")
+    return files[0]
+
+
+def _the_labels(evidence: Evidence, source: Source) -> Source:
+    given = evidence.given.get("labels", [])
+    if len(given) != 1:
+        raise CannotStart(
+            "A retrieval run is scored against its labels. Name one file, such as qrels, with --labels."
+        )
+    if given[0] is source:
+        raise CannotStart("The run and --labels are the same file.")
+    return given[0]
+
+
+def _rows(source: Source, labels: Source, run: Run) -> tuple[Rows, Rows]:
+    query, naming = pl.Categorical(pl.Categories.random()), records.Naming()
+    if layout.is_json(source.head()):
+        ranked = records.read_run(source, query, naming, run.findings)
+        run.checked.add("schemas")
+    else:
+        ranked = text.read_run(source, query, run.findings)
+        run.traits |= {"text_run", "trec_run"} if layout.is_trec(source.head()) else {"text_run"}
+    drop_repeats(ranked, run.findings)
+    if layout.is_json(labels.head()):
+        judged = records.read_labels(labels, query, naming, run.findings)
+        run.checked.add("schemas")
+    else:
+        judged = text.read_labels(labels, query, run.findings)
+        drop_repeats(judged, run.findings)
+        run.traits.add("text_labels")
+    return ranked, judged
+
+
+def _join(ranked: Rows, judged: Rows, queries: pl.Series) -> tuple[RankingScorer, Results]:
+    known = queries.to_physical().to_numpy().astype(np.int64)
+    number = np.zeros(known.max() + 1, np.int64)
+    number[known] = np.arange(len(known))
+    frame = ranked.frame
+    if judged.alternative is None:
+        pairs = each = judged.frame.with_row_index("label")
+    else:
+        pairs = judged.frame.rename({"group": "label"})
+        each = pairs.unique("label", keep="first", maintain_order=True)
+        # MathlibMPR's labels are bare names, where its retrievers return Module::name::number.
+        frame = frame.with_columns(pl.col("doc").str.replace(r"::[0-9]+$", "").str.replace(r"^.*::", ""))
+    grade = each["value"].clip(-_HIGHEST_GRADE, _HIGHEST_GRADE).cast(pl.Int64).to_numpy()
+    alternative = None if judged.alternative is None else np.array(judged.alternative, bool)
+    labels = Labels(len(known), number[codes(each)], grade, alternative)
+    results = Results(frame, ranked.order, pairs.select("query", "doc", "label"), labels, known)
+    ids = queries.to_list()
+    proved = [ranked.proved.get(query, False) for query in ids] if ranked.proved else None
+    return RankingScorer(ids, labels, results.hits, proved, results.choices()), results
+
+
+def _count(scorer: RankingScorer, ranked: Rows, convention: Convention, run: Run) -> None:
+    labels, answered = scorer.labels, int(np.count_nonzero(scorer.hits({}).lengths))
+    relevant = labels.grade >= max(int(convention.get("relevance_level", 1)), 0)
+    missing = labels.queries - answered
+    run.counts |= {
+        "queries": labels.queries,
+        "results": ranked.frame.height,
+        "missing_queries": missing,
+        "unlabelled_queries": ranked.frame["query"].n_unique() - answered,
+        "empty_queries": labels.queries - len(np.unique(labels.query[relevant])),
+    }
+    if not answered:
+        message = "No query of the run has labels. Ids are compared exactly, so 01 is not 1."
+        run.findings.append(Finding("RING2_NO_RECORDS", message, ranked.file))
+    elif missing:
+        fate = "are skipped" if convention.get("missing_queries") == "skip" else "score zero"
+        message = f"{missing} of {labels.queries} labelled queries have no results, and {fate}."
+        run.findings.append(Finding("RING2_QUERIES_MISSING", message, ranked.file))
+    if not relevant.any():
+        run.findings.append(Finding("RING2_NO_RECORDS", "No label marks a document as relevant."))
+
+
+def _score(scorer: RankingScorer, convention: Convention, run: Run) -> None:
+    run.scorer = scorer
+    run.headline = list(_HEADLINE if scorer.labels.alternative is None else _GROUP_HEADLINE)
+    for name in (*run.headline, *_OTHERS):
+        if figure := scorer.figure(name, convention):
+            run.metrics[name] = figure
+    diagnoses = None
+    if scorer.proved is not None:
+        diagnoses = scorer.diagnoses(convention)
+        ended = scorer.ended(diagnoses)
+        run.metrics |= {name: Figure(ended[outcome]) for name, outcome in outcomes.COUNT_NAMES.items()}
+    run.items = Items(scorer.ids, diagnoses)
+    run.curves.append(scorer.recall_curve(convention))

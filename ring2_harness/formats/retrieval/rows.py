@@ -1,0 +1,99 @@
+"""A run or its labels as one long table, whatever layout it was saved in."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ring2_harness.findings import Finding
+
+MOST_FINDINGS = 100_000  # of one code in one file
+_SLICE = 1 << 17  # rows worked on at a time, so that no step needs a second copy of the run
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+
+Keys = NDArray[np.uint64]
+
+
+@dataclass
+class Rows:
+    """`frame` has `query`, `doc` and `value`, which is a score or a grade.
+
+    A run also has `own`, true of a self-hit, and may have `rank`. Labels in groups have `group`.
+    The queries of a run and of its labels share one Categorical type, so their codes agree.
+    """
+
+    file: str
+    frame: pl.DataFrame
+    order: str = "score"  # what the layout ranks by
+    queries: pl.Series | None = None  # where a query may have no row: all of them
+    alternative: Sequence[bool] | None = None  # for each group
+    proved: dict[str, bool] = field(default_factory=dict)
+    # In a text file: the numbers of the lines that gave no row.
+    skipped: NDArray[np.int64] | None = None
+
+    def lines(self, rows: NDArray[np.int64]) -> list[int | None]:
+        if self.skipped is None:
+            return [None] * len(rows)
+        rows_before = self.skipped - np.arange(1, len(self.skipped) + 1)
+        return list((rows + 1 + np.searchsorted(rows_before, rows, side="right")).tolist())
+
+
+def codes(frame: pl.DataFrame) -> NDArray[np.uint32]:
+    return frame["query"].to_physical().to_numpy()
+
+
+def keys(
+    frame: pl.DataFrame, key: Callable[[pl.DataFrame], NDArray[Any]], kind: type = np.uint64
+) -> NDArray[Any]:
+    """`key` of every row."""
+    found: NDArray[Any] = np.empty(frame.height, kind)
+    for start in range(0, frame.height, _SLICE):
+        found[start : start + _SLICE] = key(frame.slice(start, _SLICE))
+    return found
+
+
+def pair_key(part: pl.DataFrame) -> Keys:
+    """A hash of each query and document. It only narrows a search: the ids themselves then decide."""
+    return np.asarray(part["doc"].hash().to_numpy() + codes(part) * _ODD)
+
+
+def sieve(frame: pl.DataFrame, key: Callable[[pl.DataFrame], Keys], wanted: Keys) -> pl.Series:
+    """True of each row whose key is wanted, and of the rows of a few other keys."""
+    bits = max((8 * len(wanted)).bit_length(), 20)
+
+    def slot(found: Keys) -> NDArray[np.int64]:
+        return (found * _ODD >> np.uint64(64 - bits)).view(np.int64)
+
+    table = np.zeros(1 << bits, bool)
+    table[slot(wanted)] = True
+    return pl.Series(keys(frame, lambda part: table.take(slot(key(part))), bool))
+
+
+def picked(frame: pl.DataFrame, mask: pl.Series) -> pl.DataFrame:
+    """Those rows, each with its number as `row`."""
+    return frame.filter(mask).with_columns(row=mask.arg_true())
+
+
+def drop_repeats(rows: Rows, findings: list[Finding]) -> None:
+    """Report each document that a query has twice, and keep only its first row."""
+    ordered = keys(rows.frame, pair_key)
+    ordered.sort()
+    twice = ordered[1:][ordered[1:] == ordered[:-1]]
+    del ordered
+    if not len(twice):
+        return
+    suspects = picked(rows.frame, sieve(rows.frame, pair_key, twice))
+    repeats = suspects.filter(~pl.struct("query", "doc").is_first_distinct())
+    shown = repeats.head(MOST_FINDINGS)
+    findings += (
+        Finding("RING2_ID_REPEATED", "This query has one document twice.", rows.file, line, None, query)
+        for query, line in zip(
+            shown["query"], rows.lines(shown["row"].to_numpy().astype(np.int64)), strict=True
+        )
+    )
+    kept = np.ones(rows.frame.height, bool)
+    kept[repeats["row"].to_numpy()] = False
+    rows.frame = rows.frame.filter(kept)

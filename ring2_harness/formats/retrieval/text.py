@@ -1,0 +1,147 @@
+"""Runs and labels in columns: TREC, MS MARCO and BEIR."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ring2_harness.evidence import Source
+from ring2_harness.evidence.decoding import to_text
+from ring2_harness.findings import Finding, Unreadable
+from ring2_harness.formats.retrieval import columns as layouts
+from ring2_harness.formats.retrieval.columns import ANY_SPACE, Columns
+from ring2_harness.formats.retrieval.rows import MOST_FINDINGS, Rows
+
+_BLOCK = 4 << 20
+_WINDOW = 1 << 16  # small enough to stay in the processor's cache
+_SPACE, _LINE_END = ord(" "), ord("\n")
+_TO_SPACES = bytes.maketrans(b"\t\r\v\f", b"    ")
+_RUN_LINES = "A run has lines of `query Q0 document rank score tag`, or `query document rank`."
+_LABEL_LINES = "Labels have lines of `query 0 document grade`, or `query document grade`."
+
+
+def read_run(source: Source, query: pl.Categorical, findings: list[Finding]) -> Rows:
+    columns = layouts.of_run(source.head())
+    if columns is None:
+        swapped = " This looks like labels, which go after --labels." * bool(layouts.of_labels(source.head()))
+        raise _unknown(source, _RUN_LINES + swapped)
+    rows = _read(source, columns, query, "score", findings)
+    frame = rows.frame
+    if "value" not in columns.at:
+        rows.frame, rows.order = frame.with_columns(value=-pl.col("rank").cast(pl.Float64)), "rank"
+    elif "rank" not in columns.at and not columns.header and _are_ranks(frame):
+        rows.frame, rows.order = frame.with_columns(rank=pl.col("value")), "rank"
+    return rows
+
+
+def read_labels(source: Source, query: pl.Categorical, findings: list[Finding]) -> Rows:
+    columns = layouts.of_labels(source.head())
+    if columns is None:
+        swapped = " This looks like a run." * bool(layouts.of_run(source.head()))
+        raise _unknown(source, _LABEL_LINES + swapped)
+    rows = _read(source, columns, query, "grade", findings)
+    if "value" not in columns.at:
+        rows.frame = rows.frame.with_columns(value=1.0)
+    return rows
+
+
+def _unknown(source: Source, message: str) -> Unreadable:
+    to_text(next(source.line_blocks(), b""), source.name)
+    return Unreadable(
+        Finding("RING2_LINE_MALFORMED", f"No line here has a known layout. {message}", source.name)
+    )
+
+
+def _are_ranks(frame: pl.DataFrame) -> bool:
+    """A third column with no name holds ranks, unless some value could not be one."""
+    value = pl.col("value")
+    return bool(frame.select(((value >= 0) & (value == value.floor())).all()).item())
+
+
+def _read(
+    source: Source, columns: Columns, query: pl.Categorical, value: str, findings: list[Finding]
+) -> Rows:
+    number, what = ("value", value) if "value" in columns.at else ("rank", "rank")
+    numbers = [number] if number in columns.at else []
+    frames, skipped, faults = [], [np.empty(0, np.int64)], list[Finding]()
+    for first, frame, has_comments in _frames(source, columns, query):
+        needed = [name for name in frame.columns if name != "more" and (name != "rank" or name in numbers)]
+        sound = pl.all_horizontal(
+            *(pl.col(name).is_finite() if name in numbers else pl.col(name).is_not_null() for name in needed),
+            *([pl.col("more").is_null()] if "more" in frame else []),
+        ).fill_null(False)
+        idle = pl.all_horizontal(pl.all().is_null())
+        if has_comments:
+            idle |= pl.col("query").cat.starts_with("#").fill_null(False)
+        if first <= columns.header:
+            idle |= pl.int_range(first, first + pl.len()) <= columns.header
+        flags = frame.select(kept=sound & ~idle, bad=~sound & ~idle)
+        if not flags["kept"].all():
+            skipped.append(first + np.flatnonzero(~flags["kept"].to_numpy()))
+            bad = frame.with_row_index("line", first).filter(flags["bad"]).head(MOST_FINDINGS - len(faults))
+            faults += (_fault(row, columns, what, source.name) for row in bad.iter_rows(named=True))
+            frame = frame.filter(flags["kept"])
+        frames.append(frame.select(*columns.at, own=pl.col("doc") == pl.col("query").cast(pl.String)))
+    findings += faults
+    return Rows(source.name, pl.concat(frames, rechunk=False), skipped=np.concatenate(skipped))
+
+
+def _fault(row: dict[str, Any], columns: Columns, what: str, file: str) -> Finding:
+    if row.get("more") is not None or None in (row["query"], row["doc"], row.get("last", "")):
+        message = f"This line does not have the {columns.width} columns of the others."
+        return Finding("RING2_LINE_MALFORMED", message, file, row["line"])
+    return Finding(
+        "RING2_NUMBER_UNREADABLE", f"The {what} is absent or is not a finite number.", file, row["line"]
+    )
+
+
+def _frames(
+    source: Source, columns: Columns, query: pl.Categorical
+) -> Iterator[tuple[int, pl.DataFrame, bool]]:
+    """Each block with one row for each line, the number of its first line, and whether it holds a #."""
+    names = {columns.width - 1: "last"} if not columns.header else {}
+    names |= {column: role for role, column in columns.at.items()}
+    names |= {} if columns.more_allowed else {columns.width: "more"}
+    types: dict[str, Any] = {"query": query, "value": pl.Float64, "rank": pl.Float32}
+    every = [names.get(column, f"unused{column}") for column in range(max(names) + 1)]
+    first = 1
+    for block in source.line_blocks(_BLOCK):
+        data, separator = _tidy(block) if columns.separator == ANY_SPACE else (block, columns.separator)
+        try:
+            frame = pl.read_csv(
+                b"\n" + data,  # or Polars would unpack a block that starts like an archive
+                has_header=False,
+                separator=separator,
+                quote_char='"' if separator in ",;" else None,
+                schema={name: types.get(name, pl.String) for name in every},
+                columns=sorted(names),
+                ignore_errors=True,
+                truncate_ragged_lines=True,
+                missing_columns="insert",
+                extra_columns="ignore",
+            ).slice(1)
+        except pl.exceptions.PolarsError:
+            to_text(block, source.name, first)
+            message = "A quoted cell at or after this line does not end where its quote does."
+            raise Unreadable(Finding("RING2_LINE_MALFORMED", message, source.name, first)) from None
+        if columns.separator != ANY_SPACE:
+            ids = pl.col("query", "doc").cast(pl.String).str.strip_chars().replace("", None)
+            frame = frame.with_columns(ids).cast({"query": query})
+        yield first, frame, b"#" in block
+        first += frame.height
+
+
+def _tidy(block: bytes) -> tuple[bytes, str]:
+    """The same lines with one separator between cells and none around them, and that separator."""
+    if b"\r" in block or b"\v" in block or b"\f" in block or (b"\t" in block and b" " in block):
+        block = block.translate(_TO_SPACES)
+    separator = "\t" if b"\t" in block else " "
+    text = np.frombuffer(block, np.uint8)
+    windows = (text[start : start + _WINDOW + 1] <= _SPACE for start in range(0, len(text), _WINDOW))
+    if text[0] > _SPACE and not any((white[1:] & white[:-1]).any() for white in windows):
+        return block, separator
+    gap = text == ord(separator)
+    idle = gap.copy()
+    idle[1:] &= gap[:-1] | (text[:-1] == _LINE_END)
+    return text[~idle].tobytes(), separator
