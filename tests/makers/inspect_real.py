@@ -1,7 +1,7 @@
 """Has the real Inspect score made-up questions with its mock model and made-up grades, offline.
 
 Run it with a Python that has inspect-ai: `python inspect_real.py OUT [SAMPLES]`.
-It wrote fixtures/inspect-epochs (zstd) and fixtures/inspect-errors (JSON, with tracebacks emptied).
+It wrote fixtures/inspect-*: three zstd archives, and a JSON log whose tracebacks are emptied.
 """
 
 import json

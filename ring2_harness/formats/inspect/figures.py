@@ -50,7 +50,7 @@ class Figures:
             view = View.of(self.log, score)
             reducer = (view.reducer or "unreduced") if alike[view.scorer, score["name"]] > 1 else None
             owner = "/".join(part for part in (view.scorer, view.key, reducer) if part is not None)
-            self._check_count(view, score, index)
+            self._check_counts(view, score, index)
             for key, stored in (score.get("metrics") or {}).items():
                 at = ("results", "scores", index, "metrics", key, "value")
                 self._add(view, owner, key, stored, at)
@@ -125,7 +125,8 @@ class Figures:
         value, values = metric.value(rows, view.scorer), floats(rows)
         scale = 100 if self.log.by_vitals and metric.name == "accuracy" else 1
         rate = all(0 <= one <= 1 for one in values) and (value is None or 0 <= value <= 1)
-        figure = partial(Figure, None if value is None else value * scale, "aggregated", rate and scale == 1)
+        scaled = None if value is None else value * scale
+        figure = partial(Figure, scaled, "aggregated", rate and scale == 1, in_percent=scale == 100)
         if (metric.inner if metric.key is not None and metric.inner else metric).name not in MEANS:
             return figure()
         by_item: dict[str, list[float]] = {}
@@ -152,13 +153,14 @@ class Figures:
     ) -> Figure | None:
         return tally.figure(convention) if dropped.isdisjoint(self.log.samples) else None
 
-    def _check_count(self, view: View, score: Record, index: int) -> None:
-        rows = view.scored(self.convention)
-        scored = sum(row.value is not None for row in rows or ())
-        if rows and (declared := score.get("scored_samples")) not in (None, scored):
-            message = f"It declares {declared:.0f} scored samples, and the log has {scored}."
-            at = ("results", "scores", index, "scored_samples")
-            self.run.findings.append(self.log.place.finding("RING2_COUNT_MISMATCH", message, *at))
+    def _check_counts(self, view: View, score: Record, index: int) -> None:
+        rows = view.scored({**self.convention, "unscored_samples": "drop"}) or ()
+        scored = sum(row.value is not None for row in rows)
+        for kind, count in (("scored", scored), ("unscored", len(rows) - scored)):
+            if rows and (declared := score.get(f"{kind}_samples")) not in (None, count):
+                message = f"It declares {declared:.0f} {kind} samples, and the log has {count}."
+                at = ("results", "scores", index, f"{kind}_samples")
+                self.run.findings.append(self.log.place.finding("RING2_COUNT_MISMATCH", message, *at))
 
 
 def _advice(view: View, metric: Metric, key: str) -> str:

@@ -7,7 +7,8 @@ from typing import Any
 _GRADERS = ("model_graded_qa", "model_graded_fact")
 _GAP = r"[\s*_`\[(\u200b-\u200f\u2060-\u2064\ufeff]{0,40}"
 _VERDICT = re.compile(
-    rf"(?<![^\W_])grade{_GAP}[:=\uff1a\n]{_GAP}(c|correct|p|partial|i|incorrect)(?![^\W_])", re.IGNORECASE
+    rf"(?<![^\W_])grade{_GAP}[:=\uff1a\n]{_GAP}(c|correct|p|partial|partially|i|incorrect)(?![^\W_])",
+    re.IGNORECASE,
 )
 
 

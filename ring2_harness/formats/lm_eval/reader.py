@@ -98,11 +98,15 @@ class _Reader:
         run.scorer = catalogue = Catalogue(self._entries)
         run.metrics = catalogue.figures(self._policy.convention)
         scores = [name for name in run.metrics if "_stderr," not in name]
-        run.headline = ([name for name in scores if self._entries[name].leading] or scores)[:8]
+        leading = [name for name in scores if self._entries[name].leading] or scores
+        of_tasks = {f"{task.label}/{key}" for task in tasks for key in task.columns}
+        run.headline = sorted(leading, key=of_tasks.__contains__)[:8]  # groups first
         run.counts = {"tasks": len(tasks), "documents": len(self._ids)}
         columns = [column for task in tasks for column in task.columns.values()]
         run.findings += [finding for c in columns if c.recipe for finding in c.recipe.findings]
         run.findings += self._recipes.unused()
+        if run.metrics and all(run.metrics[n].value is None for n in scores if "_all_samples," not in n):
+            run.findings.append(Finding("RING2_NO_RECORDS", "No document has a score."))
         if any(column.replayed < len(column.ids) for column in columns):
             why = "Scores of generated text, and of tasks with their own code, are taken as stored."
             run.not_checked["stored_scores"] = why

@@ -1,0 +1,279 @@
+import gzip
+import json
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import ring2_harness
+from makers import lm_eval_run as make
+from ring2_harness.formats.lm_eval.hashes import indented
+from support import FIXTURES, audit, codes, copy, editing, errors, write
+
+
+@pytest.fixture
+def real(tmp_path):
+    return copy(FIXTURES / "lm-eval-dummy", tmp_path / "run")
+
+
+def one(folder, pattern):
+    (path,) = folder.glob(pattern)
+    return path
+
+
+def rewrite(path, change):
+    rows = [json.loads(line) for line in path.read_text("utf-8").splitlines()]
+    write(path, "".join(json.dumps(row) + "\n" for row in change(rows) or rows))
+
+
+def explanations(receipt):
+    return {way["policy"] for claim in receipt["claims"] for way in claim["explained_by"]}
+
+
+def test_every_figure_of_the_real_harness_is_recomputed_and_any_change_blocks(real):
+    receipt = audit(real)
+    assert (len(receipt["claims"]), receipt["findings"]) == (38, [])
+    assert {c["name"].split("/")[0] for c in receipt["claims"] if c["evidence"] != "replayed"} == {
+        "pens_reply"
+    }
+    with editing(one(real, "results*")) as results:
+        del results["groups"]
+        for figures in results["results"].values():
+            figures |= {key: value + 1e-6 for key, value in figures.items() if type(value) is float}
+    assert {claim["verdict"] for claim in audit(real)["claims"]} == {"mismatch"}
+
+
+@pytest.mark.parametrize("pattern", ["results*", "samples_pens_flag*"])
+def test_one_file_brings_the_files_of_its_time_only(real, pattern):
+    whole = audit(real)
+    make.write(real, [make.reply_row(0, exact_match=1.0)])
+    assert audit(one(real, f"{pattern}2027*")) == whole
+
+
+def test_two_results_for_one_task_are_both_audited(tmp_path):
+    for name, score in (("a", 1.0), ("b", 0.0)):
+        make.write(tmp_path / name, [make.reply_row(0, exact_match=score)], {"exact_match,none": 1.0})
+    receipt = audit(tmp_path)
+    assert {c["name"][0]: c["verdict"] for c in receipt["claims"]} == {"a": "match", "b": "mismatch"}
+    assert len(set(receipt["items"]["id"])) == 2
+
+
+def test_short_names_and_per_item_values(real):
+    receipt = audit(
+        real,
+        claims={
+            "pens/acc": "33.3%",
+            "acc_norm": "0.375",
+            "pens_flag/F1": "0.33",
+            "exact_match,upper": "12.5",
+        },
+    )
+    assert receipt["status"] == "PASS"
+    values = [value for value in receipt["items"]["values"]["pens/acc"] if value is not None]
+    assert (len(values), sum(values)) == (21, 7)
+    assert errors(audit(real, claims={"exact_match": "0.375"})) == {"CLAIM_UNVERIFIABLE"}  # which filter?
+
+
+def test_scores_and_figures_changed_together_are_caught_by_replay(tmp_path):
+    rows = [make.choice_row(n, ["ox", "yak"], [-1, -2], 1, acc=1.0) for n in range(3)]
+    receipt = audit(make.write(tmp_path, rows, output_type="multiple_choice"))
+    assert errors(receipt) == {"REPLAY_MISMATCH", "CLAIM_MISMATCH"}
+    assert receipt["metrics"]["quiz/acc,none"] == 0
+
+
+def test_filtered_responses_are_held_to_the_raw_ones(tmp_path):
+    row = make.choice_row(0, ["ox", "yak"], [-1, -2], 1, acc=1.0)
+    row["filtered_resps"] = row["filtered_resps"][::-1]
+    assert errors(audit(make.write(tmp_path, [row], output_type="multiple_choice"))) == {"RECORDS_DISAGREE"}
+
+
+@pytest.mark.parametrize(
+    ("choices", "likelihoods", "target", "scores", "setting"),
+    [
+        (["a", "bbb"], [-1, -2.5], 1, (0, 1), {}),  # the delimiter is no part of a choice's length
+        (["a", "b"], [-1, -1], 0, (1, 1), {}),  # the first of a tie
+        (["", "b"], [-1, -2], 0, (1, 0), {}),
+        (["a", "b", "c"], [-3, -1, -2], [1, 2], (1, 1), {}),
+        (["a", "b"], [-1, -2], "z", (0, 0), {}),
+        (["1", "2"], [-2, -1], 1, (1, 1), {"doc_to_target": "{{label}}"}),
+        (["1", "2"], [-2, -1], 1, (0, 0), {"doc_to_target": "def target(doc): ..."}),
+        (["a", "b"], [-1, -2], 0, (0, 0), {"process_results": "def score(doc, results): ..."}),
+    ],
+)
+def test_honest_choices_replay(tmp_path, choices, likelihoods, target, scores, setting):
+    row = make.choice_row(0, choices, likelihoods, target, acc=scores[0], acc_norm=scores[1])
+    assert errors(audit(make.write(tmp_path, [row], output_type="multiple_choice", **setting))) == set()
+
+
+def test_choices_that_are_contexts_are_aggregated_and_say_so(tmp_path):
+    requests, responses = [("The ox", " ran"), ("The yak", " ran")], [["-1", "False"], ["-2", "False"]]
+    row = make.row(0, {"sentence": "_ ran"}, "ran", requests, responses, acc=1.0)
+    receipt = audit(make.write(tmp_path, [row], output_type="multiple_choice"))
+    assert (receipt["status"], receipt["claims"][0]["evidence"]) == ("PASS", "aggregated")
+
+
+def test_rows_before_0_4_7_take_their_filter_from_their_position(real):
+    before = audit(real)["metrics"]
+    rewrite(
+        one(real, "*_reply_*"),
+        lambda rows: [{k: r[k] for k in r if k not in ("filter", "metrics")} for r in rows],
+    )
+    receipt = audit(real)
+    assert (receipt["status"], receipt["metrics"]) == ("PASS", before)
+
+
+def test_the_layout_of_0_4_2(real, tmp_path):
+    results = json.loads(one(real, "results*").read_bytes())
+    old = write(
+        tmp_path / "old/results.json",
+        json.dumps({k: results[k] for k in ("results", "group_subtasks", "configs", "config")}),
+    )
+    for task in results["configs"]:
+        rows = [json.loads(line) for line in one(real, f"samples_{task}_2*").read_bytes().splitlines()]
+        for row in rows:
+            row["arguments"] = [list(request.values()) for request in row["arguments"].values()]
+        rows = [{k: v for k, v in row.items() if not k.endswith("_hash") and k != "filter"} for row in rows]
+        write(old.with_name(f"pretrained__dummy_{task}.jsonl"), json.dumps(rows, indent=2))
+    receipt = audit(old)
+    assert (receipt["status"], receipt["metrics"]) == ("PASS", audit(real)["metrics"])
+    assert {"row_hashes", "row_counts"} < {c["name"] for c in receipt["checks"] if c["status"] == "not_run"}
+
+
+def test_files_saved_again_give_the_same_figures(real):
+    before = audit(real)["metrics"]
+    for path in real.iterdir():
+        write(path, b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n") + b"\r\n")
+    packed = one(real, "*_choice_*")
+    write(packed.with_suffix(".jsonl.gz"), gzip.compress(packed.read_bytes()))
+    packed.unlink()
+    one(real, "*_flag_*").rename(one(real, "*_flag_*").with_suffix(".json"))
+    one(real, "results*").rename(real / "my scores.json")
+    receipt = audit(real)
+    assert (receipt["status"], receipt["metrics"]) == ("PASS", before)
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        (lambda rows: rows[:-1], {"ITEM_MISSING", "DIGEST_MISMATCH"}),
+        (lambda rows: rows[::-1], {"DIGEST_MISMATCH"}),
+        (lambda rows: rows[0]["arguments"]["gen_args_0"].update(arg_0="Other?"), {"DIGEST_MISMATCH"}),
+        (lambda rows: rows[0].__delitem__("doc_hash"), {"DIGEST_MISMATCH"}),
+        (lambda rows: rows[0].update(filter="other"), {"RECORDS_DISAGREE"}),
+        (lambda rows: rows[0].update(exact_match=float("nan")), {"VALUE_INVALID"}),
+        (lambda rows: rows[0].__delitem__("exact_match"), {"VALUE_INVALID"}),
+    ],
+)
+def test_spoilt_rows_block(real, change, expected):
+    rewrite(one(real, "*_reply_*"), change)
+    assert errors(audit(real)) >= expected
+
+
+@pytest.mark.parametrize("pattern", ["results*", "*_reply_*"])
+@pytest.mark.parametrize("content", [b"", b"[]", b'{"results": {', b"\x00\xff\xfe", b"[1]", None])
+def test_a_broken_or_absent_file_blocks(real, pattern, content):
+    path = one(real, pattern)
+    path.unlink() if content is None else write(path, content)
+    assert audit(real)["status"] == "blocked"
+
+
+def test_a_task_dropped_from_the_results(real):
+    with editing(one(real, "results*")) as results:
+        del results["results"]["pens_reply"]
+    assert errors(audit(real)) == {"RECORDS_DISAGREE"}
+    with editing(one(real, "results*")) as results:
+        del results["n-samples"]["pens_reply"], results["task_hashes"]["pens_reply"]
+    assert codes(audit(real), "warning") == {"SAMPLES_UNPAIRED"}
+
+
+def test_the_second_copy_of_a_group_figure_and_the_template_hash_are_checked(real):
+    with editing(one(real, "results*")) as results:
+        results["groups"]["pens"]["acc,none"] = 0.9
+        results |= {"chat_template": "changed", "chat_template_sha": make.sha("as run")}
+    assert errors(audit(real)) == {"CLAIM_MISMATCH", "DIGEST_MISMATCH"}
+
+
+def test_an_unweighted_group_is_explained_and_can_be_declared(real, tmp_path):
+    with editing(one(real, "results*")) as results:
+        del results["groups"]
+        results["results"]["pens"]["acc,none"] = (0.375 + 0.2 + 0.375) / 3
+    (line,) = explanations(audit(real))
+    assert line == 'conventions = { groups = "unweighted" }'
+    receipt = audit(real, policy=write(tmp_path / "policy.toml", line))
+    values, weights = (receipt["items"][part]["pens/acc,none"] for part in ("values", "weights"))
+    assert receipt["status"] == "PASS"
+    assert sum((v or 0) * w for v, w in zip(values, weights, strict=True)) / sum(weights) == pytest.approx(
+        0.95 / 3
+    )
+
+
+@pytest.mark.parametrize(
+    ("way", "value"), [("macro", (0.8 + 2 / 3) / 2), ("weighted", (0.8 * 3 + 2 / 3) / 4)]
+)
+def test_another_f1_is_explained(tmp_path, way, value):
+    rows = [make.reply_row(n, f1=pair) for n, pair in enumerate([[0, 0], [0, 0], [0, 1], [1, 1]])]
+    assert explanations(audit(make.write(tmp_path, rows, {"f1,none": value}))) == {
+        f'conventions = {{ average = "{way}" }}'
+    }
+    custom = [{"metric": "f1", "aggregation": "def own(items): raise SystemExit"}]
+    (finding,) = audit(make.write(tmp_path, rows, {"f1,none": value}, metric_list=custom))["findings"]
+    assert f'metric = "{way}_f1"' in finding["message"]
+    recipe = (
+        f'[[recipes]]\nname = "f1"\nmetric = "{way}_f1"\nfields = {{ label = "f1[0]", prediction = "f1[1]" }}'
+    )
+    assert errors(audit(tmp_path, policy=write(tmp_path.parent / f"{way}.toml", recipe))) == set()
+
+
+def test_an_unsorted_median_is_explained(tmp_path):
+    rows = [make.reply_row(n, length=value) for n, value in enumerate([1, 9, 2])]
+    make.write(
+        tmp_path, rows, {"length,none": 9}, metric_list=[{"metric": "length", "aggregation": "median"}]
+    )
+    assert explanations(audit(tmp_path)) == {'conventions = { median = "unsorted" }'}
+
+
+def test_failures_that_leave_the_mean_are_shown(tmp_path):
+    rows = [make.reply_row(0, judged=1), make.reply_row(1, judged=float("nan")), make.reply_row(2)]
+    listed = [{"metric": "judged", "aggregation": "nanmean"}]
+    receipt = audit(make.write(tmp_path, rows, {"judged,none": 1.0}, metric_list=listed))
+    assert (receipt["status"], codes(receipt, "warning")) == ("PASS", {"SAMPLES_UNSCORED"})
+    assert receipt["metrics"]["quiz/judged_all_samples,none"] == pytest.approx(1 / 3)
+
+
+def test_nothing_scored_never_passes(tmp_path):
+    assert "NO_RECORDS" in errors(audit(make.write(tmp_path / "empty", [], {"acc,none": 1.0})))
+    nan, listed = float("nan"), [{"metric": "judged", "aggregation": "nanmean"}]
+    make.write(tmp_path / "nan", [make.reply_row(0, judged=nan)], {"judged,none": nan}, metric_list=listed)
+    assert errors(audit(tmp_path / "nan")) == {"NO_RECORDS"}
+
+
+def test_a_bootstrap_past_the_budget_is_listed_as_not_checked(real, tmp_path):
+    receipt = audit(real, policy=write(tmp_path / "policy.toml", "conventions = { bootstrap_millions = 0 }"))
+    assert (receipt["status"], len(receipt["claims"])) == ("PASS", 33)
+    assert "bootstrap_errors" in {c["name"] for c in receipt["checks"] if c["status"] == "not_run"}
+
+
+def test_a_score_without_the_items_seen_in_training(tmp_path):
+    rows = list(make.random_reply_rows(random.Random(0), 6))
+    run = make.write(tmp_path / "run", rows)
+    train = write(tmp_path / "train.jsonl", json.dumps({"question": rows[0]["doc"]["question"]}))
+    receipt = audit(run, train=[train])
+    assert [pair["test"] for pair in receipt["pairs"]] == ["quiz/0"]
+    rest = sum(row["exact_match"] for row in rows[1:]) / 5
+    assert rest != receipt["metrics"]["quiz/exact_match,none"]
+    assert rest in receipt["metrics"].values()
+
+
+def test_score_gives_the_figures_by_short_name(real):
+    assert ring2_harness.score(real, metrics=["pens_flag/acc"])["metrics"] == {"pens_flag/acc": 0.2}
+
+
+SCALARS = st.none() | st.booleans() | st.integers() | st.floats() | st.text()
+
+
+@given(
+    st.recursive(SCALARS, lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner), max_leaves=12)
+)
+def test_documents_are_written_as_the_harness_hashes_them(value):
+    assert indented(value) == json.dumps(value, indent=2, ensure_ascii=False)
