@@ -12,7 +12,7 @@ import zipfile
 
 import pytest
 
-from ring2_harness.evidence.source import BLOCK
+from ring2_harness.evidence.unpack import PIECE
 from support import audit, codes, editing, errors, made_up_key, write
 
 KEY = made_up_key()
@@ -71,8 +71,8 @@ def test_a_key_is_found_and_never_repeated(run, wrapping, secret):
 
 
 def test_a_key_that_straddles_two_blocks_is_found_on_its_line(run):
-    write(run / "long.txt", b"a b\n" * (BLOCK // 4 - 3) + KEY.encode())
-    assert [f["line"] for f in audit(run, negative_cases=False)["findings"]] == [BLOCK // 4 - 2]
+    write(run / "long.txt", b"a b\n" * (PIECE // 4 - 3) + KEY.encode())
+    assert [f["line"] for f in audit(run, negative_cases=False)["findings"]] == [PIECE // 4 - 2]
 
 
 @pytest.mark.parametrize(

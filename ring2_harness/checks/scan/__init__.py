@@ -2,11 +2,13 @@
 
 import re
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache
 from itertools import chain
 
-from ring2_harness.checks.scan import secrets
+from ring2_harness.checks.scan import kingfisher, secrets
 from ring2_harness.checks.scan.columns import with_columns_as_fields
 from ring2_harness.checks.scan.detector import Hit, Search
 from ring2_harness.checks.scan.field_rules import RULES, added_rule
@@ -20,6 +22,9 @@ from ring2_harness.policy import IN_RUN, Policy
 _MOST_HITS = 100_000  # for one code in one file
 # Training data is no part of the run and is never published with it, so it is only hashed.
 _UNSCANNED_ROLES = {"train"}
+_LARGE_PIECE = 1 << 20
+_AT_ONCE = 2
+_Hits = list[tuple[int, Hit]]
 
 
 @lru_cache(maxsize=8)
@@ -33,11 +38,27 @@ def _field_search(groups: frozenset[str], added: tuple[str, ...]) -> tuple[Field
     return rules, Search(rules.detectors())
 
 
+def _in_order(search: Callable[[Piece], _Hits], texts: Iterable[Piece]) -> Iterator[tuple[Piece, _Hits]]:
+    """Each piece with its hits. Large pieces are searched side by side, while the next is read."""
+    waiting: deque[tuple[Piece, Future[_Hits]]] = deque()
+    workers = None
+    for piece in texts:
+        if not waiting and len(piece.data) < _LARGE_PIECE:
+            yield piece, search(piece)
+            continue
+        workers = workers or ThreadPoolExecutor(_AT_ONCE)  # its threads end when it is dropped
+        waiting.append((piece, workers.submit(search, piece)))
+        if len(waiting) > _AT_ONCE:
+            done, hits = waiting.popleft()
+            yield done, hits.result()
+    yield from ((done, hits.result()) for done, hits in waiting)
+
+
 class Scanner:
     """Scans under one policy. It remembers each file, so a negative case rescans only what it patched."""
 
     def __init__(self, policy: Policy, forbids: Callable[[str], frozenset[str]]) -> None:
-        secrets.warm_up()
+        kingfisher.start()
         self.stop = threading.Event()
         self._forbids = forbids
         self._added = tuple(policy.rows("forbidden_fields"))
@@ -85,10 +106,11 @@ class Scanner:
         found: dict[Finding, None] = {}
         counts: dict[tuple[str, str], int] = {}
         try:
-            for piece in with_columns_as_fields(pieces(source), rules):
+            texts = with_columns_as_fields(pieces(source), rules)
+            for piece, hits in _in_order(lambda piece: list(self._hits(piece, searches)), texts):
                 if self.stop.is_set():
                     break
-                for line, hit in self._hits(piece, searches):
+                for line, hit in hits:
                     count = counts[piece.file, hit.code] = counts.get((piece.file, hit.code), 0) + 1
                     if count <= (1 if hit.code == secrets.HOST_PATH else _MOST_HITS):
                         found[Finding(hit.code, hit.message, piece.file, line)] = None
@@ -99,7 +121,7 @@ class Scanner:
     def _hits(self, piece: Piece, searches: Sequence[Search]) -> Iterator[tuple[int, Hit]]:
         """Each hit with its line. Several rules that see one secret give one hit."""
         text = plain(piece.data)
-        hits = sorted(chain(*(search.hits(text) for search in searches), secrets.known_credentials(text)))
+        hits = sorted(chain(*(search.hits(text) for search in searches), kingfisher.hits(text)))
         line, counted, seen = piece.line, 0, set()
         for offset, hit in hits:
             line += text.count(b"\n", counted, offset)

@@ -32,14 +32,21 @@ class Search:
     def hits(self, text: bytes) -> Iterator[tuple[int, Hit]]:
         """Each hit, with an offset on its line."""
         candidates: list[tuple[int, int]] = []
-        # A scan needs working memory to itself, which takes longer to set up than a small file does to scan.
-        if not hasattr(self._thread, "scratch"):
-            self._thread.scratch = hyperscan.Scratch(self._database)
-        self._database.scan(
-            text,
-            match_event_handler=lambda index, start, end, flags, context: candidates.append((index, end)),
-            scratch=self._thread.scratch,
-        )
+        self._scan(text, lambda index, start, end, flags, context: candidates.append((index, end)))
         for index, end in candidates:
             if hit := self._detectors[index].judge(text, end):
                 yield end - 1, hit
+
+    def finds(self, text: bytes) -> bool:
+        """Whether any pattern matches."""
+        try:
+            self._scan(text, lambda *_: True)
+        except hyperscan.ScanTerminated:
+            return True
+        return False
+
+    def _scan(self, text: bytes, on_match: Callable[..., bool | None]) -> None:
+        # A scan needs working memory to itself, which takes longer to set up than a small file does to scan.
+        if not hasattr(self._thread, "scratch"):
+            self._thread.scratch = hyperscan.Scratch(self._database)
+        self._database.scan(text, match_event_handler=on_match, scratch=self._thread.scratch)

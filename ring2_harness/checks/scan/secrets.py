@@ -2,16 +2,10 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
 
 from ring2_harness.checks.scan.detector import Detector, Hit
 from ring2_harness.checks.scan.text import plain
-
-if TYPE_CHECKING:
-    from kingfisher_sdk import Scanner
 
 SECRET = "RING2_SECRET_FOUND"
 HOST_PATH = "RING2_HOST_PATH"
@@ -87,29 +81,7 @@ def detectors(canaries: Iterable[str]) -> list[Detector]:
     return found + [d for text in _SENTINELS for d in _canary(text, "A Ring-2 sentinel appears here.")]
 
 
-def known_credentials(text: bytes) -> Iterator[tuple[int, Hit]]:
-    """What Kingfisher's rules find. Without a DetectionPolicy, it obeys no "ignore" comments."""
-    scanner = _kingfisher().result()
-    # Kingfisher would take a leading byte-order mark at its word and garble the rest.
-    for found in scanner.scan(b"  " + text[2:] if text.startswith((b"\xff\xfe", b"\xfe\xff")) else text):
-        start, secret = found.location["start_offset"], found.secret.encode()
-        if found.visible and (found.is_base64_encoded or not _inside_base64(text, start, len(secret))):
-            yield start, Hit(SECRET, f"A credential appears here (rule {found.rule_id}).", secret)
-
-
-@cache
-def _kingfisher() -> "Future[Scanner]":
-    from kingfisher_sdk import Scanner
-
-    return ThreadPoolExecutor(1).submit(Scanner)
-
-
-def warm_up() -> None:
-    """Start loading Kingfisher's rules, which takes as long as all the rest of a small audit."""
-    _kingfisher()
-
-
-def _inside_base64(text: bytes, start: int, length: int) -> bool:
+def inside_base64(text: bytes, start: int, length: int) -> bool:
     """A long Base64 string holds every short shape sooner or later."""
     return length < 80 and _BASE64_RUN.search(text, max(start - 159, 0), start + 160) is not None
 
@@ -123,7 +95,7 @@ def _shape(what: str, pattern: bytes) -> Detector:
             if (
                 match.end() >= end
                 and not _PLACEHOLDER.fullmatch(key)
-                and not _inside_base64(text, match.start(), 0)
+                and not inside_base64(text, match.start(), 0)
             ):
                 return Hit(SECRET, f"This looks like {what}.", key)
         return None

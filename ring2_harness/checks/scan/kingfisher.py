@@ -1,0 +1,37 @@
+"""Credentials of a known shape, by Kingfisher's rules. Only its offline Scanner is used."""
+
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
+
+from kingfisher_sdk import Rules, Scanner
+
+from ring2_harness.checks.scan.detector import Detector, Hit, Search
+from ring2_harness.checks.scan.secrets import SECRET, inside_base64
+
+
+@cache
+def start() -> Future[Rules]:
+    """Load the rules in the background. That takes as long as all the rest of a small audit."""
+    return ThreadPoolExecutor(1).submit(Rules)
+
+
+def hits(text: bytes) -> Iterator[tuple[int, Hit]]:
+    scanner = _scanner(base64=_base64_search().finds(text))
+    # Kingfisher would take a leading byte-order mark at its word and garble the rest.
+    for found in scanner.scan(b"  " + text[2:] if text.startswith((b"\xff\xfe", b"\xfe\xff")) else text):
+        offset, secret = found.location["start_offset"], found.secret.encode()
+        if found.visible and (found.is_base64_encoded or not inside_base64(text, offset, len(secret))):
+            yield offset, Hit(SECRET, f"A credential appears here (rule {found.rule_id}).", secret)
+
+
+@cache
+def _scanner(*, base64: bool) -> Scanner:
+    # Without a DetectionPolicy, it obeys no "ignore" comments.
+    return Scanner(start().result(), base64=base64)
+
+
+@cache
+def _base64_search() -> Search:
+    """Decoding Base64 triples the time. It takes runs of 32 or more, which have an early capital letter."""
+    return Search([Detector(rb"(?-i)[A-Z][A-Za-z0-9+/_-]{15}", lambda text, end: None)])
