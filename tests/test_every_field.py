@@ -11,7 +11,18 @@ from support import fixture_arguments, fixture_names, made_up_key, ring2
 
 MARKER = "Zq marker 7731"
 # Fields that name an item, a group or a figure. A receipt shows those, once they have been vetted.
-NAMES = {"problem_id", "problem_ids", "proof_id", "id", "sample_id", "scorer", "reducer", "name", "metric"}
+NAMES = {
+    "problem_id",
+    "problem_ids",
+    "proof_id",
+    "id",
+    "sample_id",
+    "scorer",
+    "reducer",
+    "name",
+    "metric",
+    "decl_name",
+}
 ODD_VALUES = [None, True, -1, 0, 0.5, 10**400, 1e308, "", "text", [], [None], [[1]], {}, {"a": None}]
 
 

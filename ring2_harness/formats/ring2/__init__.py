@@ -3,6 +3,7 @@
 from ring2_harness.evidence import Evidence
 from ring2_harness.formats import ALWAYS_FORBIDDEN, Format
 from ring2_harness.formats.ring2 import fragments, layout
+from ring2_harness.metrics.ranking.conventions import CONVENTIONS
 from ring2_harness.model import Run
 from ring2_harness.policy import Policy
 
@@ -27,4 +28,11 @@ def _forbids(name: str) -> frozenset[str]:
     return _FORBIDDEN - fragments.exempt_groups(name)
 
 
-FORMAT = Format(_recognises, _read, _forbids, required_cases=fragments.CODES, adapt_case=fragments.as_patch)
+FORMAT = Format(
+    _recognises,
+    _read,
+    _forbids,
+    conventions=CONVENTIONS,
+    required_cases=fragments.CODES,
+    adapt_case=fragments.as_patch,
+)
