@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import PurePosixPath
 from weakref import WeakKeyDictionary
 
-from ring2_harness.claim_tables import documents, layout
+from ring2_harness.claim_tables import documents, layout, long_form
 from ring2_harness.claim_tables.model import Grid, Table, Text
 from ring2_harness.evidence import Source, delimited
 from ring2_harness.findings import Finding, Unreadable
@@ -34,7 +34,7 @@ def read(source: Source) -> Sequence[Table]:
                 raise Unreadable(Finding("RING2_TABLE_MALFORMED", message, source.name))
             if kind(source) == "delimited":
                 _refuse_overflow(grid, source.name)
-            if table := layout.table(grid, source.name, len(tables) + 1):
+            if table := layout.table(long_form.widened(grid), source.name, len(tables) + 1):
                 tables.append(table)
         _READ[source] = tables
     return _READ[source]

@@ -52,7 +52,10 @@ class Metrics:
         self._own: dict[str, list[str]] = {}
         for name in run.metrics:
             self._own.setdefault(_loose(name), []).append(name)
-        self._groups = {_loose(name.partition("/")[0]) for name in run.metrics if "/" in name}
+        grouped = [name.rsplit("/", 1) for name in run.metrics if "/" in name]
+        self._groups = {_loose(group): group for group, _ in grouped}
+        # What only parts of the run have, such as a task's "acc,none", which is "acc" for short.
+        self._of_groups = {_loose(n): n for _, name in grouped for n in (name, name.partition(",")[0])}
         self._known: dict[Heading, str | None] = {}
 
     def named(self, heading: Heading) -> str | None:
@@ -62,13 +65,11 @@ class Metrics:
 
     def is_group(self, row: Heading) -> bool:
         """Whether a row is named after a part of the run, such as a split."""
-        return _loose(bare(row.name)) in self._groups - _WHOLE_RUN
+        return _loose(bare(row.name)) in self._groups.keys() - _WHOLE_RUN
 
     def in_row(self, row: Heading, metric: str) -> str:
         """The name of `metric` for the part of the run that `row` names."""
-        if _loose(bare(row.name)) in _WHOLE_RUN:
-            return metric
-        name = f"{bare(row.name)}/{metric.removeprefix('all/')}"
+        name = f"{self._groups[_loose(bare(row.name))]}/{metric.removeprefix('all/')}"
         return self._own_name(name) or name
 
     def _readings(self, heading: Heading) -> Iterator[str | None]:
@@ -81,12 +82,13 @@ class Metrics:
         parts = [self._aliases.get(key(part), part) for part in parts]
         spellings = ["/".join(parts), "/".join(reversed(parts)), "".join(parts[-2:]), "@".join(parts[-2:])]
         # An outer header may name only the dataset. One that names a part of the run must be kept.
-        if not self._groups & set(map(_loose, parts[:-1])) - _WHOLE_RUN:
+        if not self._groups.keys() & set(map(_loose, parts[:-1])) - _WHOLE_RUN:
             spellings.append(parts[-1])
         for name in dict.fromkeys(spellings):
             yield self._computable(name) or self._own_name(name) or self._own_name(f"all/{name}")
             yield self._computable(re.sub(r" ?@ ?", "@", name).replace(" ", "_"))
         yield self._aliases.get(key(bare(heading.parts[-1])))
+        yield self._of_groups.get(_loose("".join(parts)))
 
     def _computable(self, name: str) -> str | None:
         return name if self._run.figure(name, self._convention) else None

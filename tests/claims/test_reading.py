@@ -40,6 +40,7 @@ SAME_TABLE = {
     "plain.csv": "Model,P,R\nA,0.50,64.5\nB,0.125,7\n",
     "excel.csv": "\ufeffResults;;\r\nSeed;42;\r\n;;\r\nModel;P;R\r\nA;0,50;64,5\r\n\r\nB;0,125;7\r\n",
     "pandas.csv": ",Model,P,R\n0,A,0.50,64.5\n1,B,0.125,7\n",
+    "long.csv": "Model,Metric,Value\nA,P,0.50\n,R,64.5\nB,P,0.125\nB,R,7\n",
     "plain.tsv": "\tP\tR\nA\t0.50\t64.5\nB\t0.125\t7\n",
     "nested.json": '{"results": {"A": {"P": 0.50, "R": "64.5"}, "B": {"P": 0.125, "R": 7}}}',
     "records.json": '[{"P": 0.50, "R": 64.5, "model": "A"}, {"P": 0.125, "R": 7, "model": "B"}]',
