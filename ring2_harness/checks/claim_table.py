@@ -94,7 +94,7 @@ class _Reader:
         self._ignored = {table.number: ignored(table, self._settings) for table in found}
         views = [self._view(table) for table in found]
         # Where no header resolves, every number is reported as one that cannot be recomputed.
-        about = [view for view in views if self._resolved(view)] or views
+        about = [view for view in views if any(self._metric(h) for _, h in self._columns(view))] or views
         wanted = self._settings.get("row")
         if wanted:
             about += [
@@ -115,7 +115,7 @@ class _Reader:
             cell, place = view.cell(row, column), view.place(row, column)
             if place in self._left_out(view):
                 continue
-            metric = self._metrics.named(heading)
+            metric = self._metric(heading)
             if cell.kind == "number":
                 if metric and self._metrics.is_group(view.rows[row]):
                     metric = self._metrics.in_row(view.rows[row], metric)
@@ -145,7 +145,9 @@ class _Reader:
             *(view.rows[row].parts if view.turned else ()),
             view.table.corner,
         )
-        if figure is None or (not figure.rate and not cells.says_percent(view.columns[column].parts)):
+        if figure is None or figure.in_percent:
+            return False
+        if not figure.rate and not cells.says_percent(view.columns[column].parts):
             return False
         if cells.says_percent(said):
             return figure.rate or -1 <= (figure.value or 0) <= 1
@@ -161,6 +163,9 @@ class _Reader:
         if across == down:
             return turned if by_corner and len(table.columns) == 1 and table.corner != "row" else upright
         return turned if down > across else upright
+
+    def _metric(self, heading: Heading) -> str | None:
+        return self._metrics.named(heading) or self._metrics.of_group(heading)
 
     def _resolved(self, view: View) -> int:
         return sum(self._metrics.named(heading) is not None for _, heading in self._columns(view))

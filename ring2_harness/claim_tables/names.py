@@ -72,6 +72,12 @@ class Metrics:
         name = f"{self._groups[_loose(bare(row.name))]}/{metric.removeprefix('all/')}"
         return self._own_name(name) or name
 
+    def of_group(self, heading: Heading) -> str | None:
+        """For a header that names only a part of the run: that part's headline figure, if it has just one."""
+        group = self._groups.get(_loose(bare(heading.name)))
+        headline = [name for name in self._run.headline if name.rpartition("/")[0] == group]
+        return headline[0] if len(headline) == 1 else None
+
     def _readings(self, heading: Heading) -> Iterator[str | None]:
         parts = [part for part in map(bare, heading.parts) if part]
         if not parts:

@@ -60,6 +60,17 @@ def test_a_true_table_passes_and_one_digit_blocks(check, name, text):
     assert spoilt.split("\n")[line] != text.split("\n")[line]
 
 
+def test_the_table_that_lm_eval_prints(tmp_path):
+    text = (
+        "|Tasks|Version|Filter|n-shot|Metric| |Value| |Stderr|\n|-|-|-|-|-|-|-|-|-|\n"
+        "|pens_choice|1|none|0|acc|↑|0.375|±|0.1830|\n| | |none|0|mcc|↑|0.2018|±|0.1670|\n"
+        "| - pens_flag|Yaml|none|0|acc|↑|0.3750|±|0.2000|\n"
+    )
+    receipt = audit(FIXTURES / "lm-eval-dummy", claims_file=write(tmp_path / "card.md", text))
+    assert verdicts(receipt) == ["match"] * 4 + ["mismatch", "match"]
+    assert [(f["line"], f["item"]) for f in receipt["findings"]] == [(5, "pens_flag/acc,none")]
+
+
 def test_trailing_zeros_count_in_json_and_toml(check):
     assert errors(check('{"mean_precision_at_k": 0.320}', "a.json")) == {"CLAIM_MISMATCH"}
     assert errors(check("mean_precision_at_k = 0.320", "a.toml")) == {"CLAIM_MISMATCH"}

@@ -70,4 +70,4 @@ def test_one_row_against_one_run(folder, tmp_path):
         row="bm25",
         negative_cases=CASES,
     )
-    assert (receipt["status"], [claim["name"] for claim in receipt["claims"]]) == ("PASS", ["NDCG@10"])
+    assert (receipt["status"], [claim["name"] for claim in receipt["claims"]]) == ("PASS", ["nDCG@10"])
