@@ -1,7 +1,8 @@
 """Watches the prompts of a run as they stream past, for each item's own label."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 
 from ring2_harness.model import Shown
 from ring2_harness.overlap.long_labels import LongLabels
@@ -9,19 +10,43 @@ from ring2_harness.overlap.own_example import OwnExamples
 from ring2_harness.overlap.prompts import Leak, Prompt, is_long
 from ring2_harness.overlap.short_labels import ShortLabels
 
-_SAMPLE = 32
-_SAMPLE_OF_ONE_LABEL = 12
-_SAMPLE_WITH_NEIGHBOURS = 96
+_SPREAD = 32
+_MOST_LABELS, _OF_EACH_LABEL = 4, 6
+_NEIGHBOURS = 64
 _CONTEXT = 40  # a label may begin in the text that all prompts share
+
+
+class _Sample:
+    """A few of a task's prompts, to show what is usual in it."""
+
+    def __init__(self) -> None:
+        self.by_label: dict[tuple[str, ...], list[Prompt]] = {}  # so that a rare class is there too
+        self._spread: list[Prompt] = []  # every nth, as templates may change along the way
+        self._step, self._count = 1, 0
+        self._neighbours: list[Prompt] = []  # of suspects, whose template they are likely to share
+        self._last: list[tuple[Prompt, bool]] = []
+
+    def offer(self, prompt: Prompt, suspect: bool) -> None:
+        if len(self.by_label) < _MOST_LABELS or prompt.labels in self.by_label:
+            same = self.by_label.setdefault(prompt.labels, [])
+            same += [prompt] * (len(same) < _OF_EACH_LABEL)
+        if self._count % self._step == 0:
+            self._spread.append(prompt)
+            if len(self._spread) > _SPREAD:
+                self._spread, self._step = self._spread[::2], self._step * 2
+        self._count += 1
+        for previous, was_suspect in self._last if len(self._neighbours) < _NEIGHBOURS else ():
+            self._neighbours += [previous] * suspect + [prompt] * was_suspect
+        self._last = [(prompt, suspect)]
+
+    def prompts(self) -> list[Prompt]:
+        return list(dict.fromkeys(chain(self._spread, *self.by_label.values(), self._neighbours)))
 
 
 class _Task:
     def __init__(self) -> None:
         self._short, self._long, self._examples = ShortLabels(), LongLabels(), OwnExamples()
-        self._sample: list[Prompt] = []
-        self._sampled = Counter[tuple[str, ...]]()
-        self._previous: Prompt | None = None
-        self._wants_next = False
+        self._sample = _Sample()
         self._opening: str | None = None  # what every prompt so far begins with
 
     def see(self, prompt: Prompt) -> None:
@@ -29,22 +54,8 @@ class _Task:
         if long := [label for label in prompt.labels if is_long(label)]:
             self._long.search(prompt, long)
         short = [label for label in prompt.labels if label not in long]
-        suspect = bool(short) and self._short.search(prompt, short, self._fixed(prompt.text))
-
-        # A task may have several templates. The items beside a suspect are likely to share its own.
-        if suspect and self._previous and self._previous not in self._sample[-2:]:
-            self._keep(self._previous, _SAMPLE_WITH_NEIGHBOURS)
-        if self._wants_next:
-            self._keep(prompt, _SAMPLE_WITH_NEIGHBOURS)
-        elif len(self._sample) < _SAMPLE and self._sampled[prompt.labels] < _SAMPLE_OF_ONE_LABEL:
-            self._keep(prompt, _SAMPLE)
-        self._previous, self._wants_next = prompt, suspect
-
-    def _keep(self, prompt: Prompt, most: int) -> None:
-        # Room is always left for a second label, without which nothing can be compared.
-        if len(self._sample) < most - _SAMPLE_OF_ONE_LABEL * (self._sampled[prompt.labels] >= _SAMPLE):
-            self._sample.append(prompt)
-            self._sampled[prompt.labels] += 1
+        fixed = self._fixed(prompt.text)
+        self._sample.offer(prompt, bool(short) and self._short.search(prompt, short, fixed))
 
     def _fixed(self, text: str) -> int:
         """How much of `text` need not be searched, because items with other labels begin the same."""
@@ -52,12 +63,12 @@ class _Task:
         while not text.startswith(opening):
             opening = opening[: len(opening) * 7 // 8]
         self._opening = opening
-        return max(len(opening) - _CONTEXT, 0) if len(self._sampled) > 1 else 0
+        return max(len(opening) - _CONTEXT, 0) if len(self._sample.by_label) > 1 else 0
 
     def leaks(self) -> Iterator[Leak]:
         yield from self._examples.leaks()
-        yield from self._long.leaks(self._sample)
-        yield from self._short.leaks(self._sample)
+        yield from self._long.leaks(self._sample.prompts())
+        yield from self._short.leaks(self._sample.prompts())
 
 
 class LabelSearch:

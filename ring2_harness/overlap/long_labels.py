@@ -4,12 +4,13 @@ Both texts lose their case, spacing and punctuation. The label is then cut into 
 counts is the share of them that the prompt holds.
 """
 
+import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ring2_harness.overlap.places import Place, fold, place
+from ring2_harness.overlap.places import Place, place
 from ring2_harness.overlap.prompts import Leak, Prompt
 
 _DROPPED = b" \t\r\n\f\v.,;:!?'\"`*_$#\\{}()[]"
@@ -18,6 +19,12 @@ _MOST_TILES = 48
 _LEAST_SHARE = 0.4  # one word in six can change
 _LEAST_BYTES = 28
 _PASTED_BYTES = 400  # so much of a label counts at half that share
+_SENTENCE_END = re.compile(r"\n|(?<=\w\w)\. ")
+# Tasks whose answer is meant to be much like their prompt.
+_EDITING = re.compile(
+    r"```|(?:^|[\n.:] ?)(?:please )?"
+    r"(?:fix|correct|rewrite|paraphrase|edit|proofread|simplify|summari[sz]e|refactor|repeat|copy|extract) "
+)
 
 
 class _Suspect(NamedTuple):
@@ -48,7 +55,8 @@ class LongLabels:
     def search(self, prompt: Prompt, labels: Sequence[str]) -> None:
         rest = prompt.text
         for text in prompt.allowed if prompt.secret else ():
-            rest = rest.replace(text, "\n", 1)
+            if text != prompt.question:  # a whole solution does not belong even there
+                rest = rest.replace(text, "\n", 1)
         squashed = squash(rest)
         for label in labels:
             self._items[hash(label)] += 1
@@ -62,7 +70,11 @@ class LongLabels:
                     self._suspects.append(suspect)
 
     def leaks(self, sample: Sequence[Prompt]) -> Iterator[Leak]:
-        others = [({*map(hash, p.labels)}, squash(p.text)) for p in sample[:8]] if self._suspects else []
+        others = (
+            [({*map(hash, p.labels)}, squash(p.text)) for p in sample[:: len(sample) // 8 + 1]]
+            if self._suspects
+            else []
+        )
         for leak, label, tiles, found, stride, whole in self._suspects:
             elsewhere = b"\n".join(text for labels, text in others if label not in labels)
             if leak.where.kind != "answer" or (whole and self._items[label] == 1):
@@ -94,17 +106,37 @@ def _examine(prompt: Prompt, label: str, texts: _Texts, tiles: list[bytes], stri
     if how <= Place.PASSAGE or (allowed and how < Place.TOLD) or (copies == 1 and label in prompt.listed):
         return None
     if not copies:
-        # An answer may restate its question, or be much like another option.
-        innocent = [*prompt.allowed, *prompt.listed] if how < Place.TOLD or prompt.secret else []
-        innocent += [fold(prompt.shown.text)] if prompt.secret else _questions(texts.prompt)
-        own = squash("\0".join(innocent))
-        tiles, found = ([tile for tile in some if tile not in own] for some in (tiles, found))
-        if not _is_copy(len(found), len(tiles), stride):
+        own = squash("\0".join(_innocent(prompt, how)))
+        kept = [tile for tile in tiles if tile not in own]
+        found = [tile for tile in found if tile not in own]
+        if not _is_copy(len(found), len(kept), stride):
             return None
-    # Unless we know the question's own text, a likeness may be the task itself: to correct a sentence.
-    sure = bool(copies or how == Place.TOLD or prompt.allowed)
+    sure = how == Place.TOLD or _is_foreign(prompt, tiles, found, stride)
     said = "stands in its prompt" if copies else "stands in its prompt, reworded or in part"
-    return _Suspect(Leak(prompt.where, said, sure), hash(label), tiles, found, stride, bool(copies))
+    return _Suspect(
+        Leak(prompt.where, said, sure), hash(label), tiles if copies else kept, found, stride, bool(copies)
+    )
+
+
+def _innocent(prompt: Prompt, how: Place) -> Iterator[str]:
+    """An answer may restate its question, or be much like another option."""
+    if how < Place.TOLD or prompt.secret:
+        yield from (*prompt.allowed, *prompt.listed)
+    if prompt.secret:
+        yield prompt.question
+    else:
+        yield from (_SENTENCE_END.split(text[-400:])[-1] for text in prompt.text.split("?")[:-1])
+
+
+def _is_foreign(prompt: Prompt, tiles: Sequence[bytes], found: Sequence[bytes], stride: int) -> bool:
+    """Whether the item's own question cannot explain a likeness. It may be the whole prompt."""
+    question = squash(prompt.question)
+    outside = sum(tile not in question for tile in found)
+    if question and _is_copy(outside, len(tiles), stride) and question in squash(prompt.text):
+        return True
+    # A worked answer may repeat the facts, but only a copy goes on to the conclusion.
+    quarters = {4 * n // len(tiles) for n, tile in enumerate(tiles) if tile in found}
+    return len(quarters) == 4 and not _EDITING.search(prompt.text)
 
 
 def _place(prompt: Prompt, texts: _Texts, first_tile: bytes, copies: int) -> tuple[Place, bool]:
@@ -121,8 +153,3 @@ def _place(prompt: Prompt, texts: _Texts, first_tile: bytes, copies: int) -> tup
         each = [place(texts.prompt, s, end, whole=False) for s in starts]
         places.append((Place.TOLD if Place.TOLD in each else min(each), prompt.allows(end - 1)))
     return max(places, key=lambda one: (one[0] == Place.TOLD, not one[1], one[0]))
-
-
-def _questions(prompt: str) -> list[str]:
-    before_marks = prompt.split("?")[:-1]
-    return [text[max(text.rfind("\n"), text.rfind(". ")) + 1 :] for text in before_marks]

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from ring2_harness.overlap.long_labels import squash
-from ring2_harness.overlap.places import Place, fold, place
+from ring2_harness.overlap.places import Place, place
 from ring2_harness.overlap.prompts import Leak, Prompt, is_long
 from ring2_harness.overlap.short_labels import occurrences
 
@@ -44,7 +44,8 @@ def _questions(prompt: Prompt) -> set[str]:
     start = paragraph + 2 if paragraph >= 0 else text.rfind("\n", 0, max(text.rfind("\n"), 0)) + 1
     if len(text) - start < _LEAST_QUESTION and paragraph >= 0:  # only "Solution:"
         start = text.rfind("\n\n", 0, paragraph) + 1
-    found = {text[start:].lstrip() if start > 1 else "", fold(prompt.shown.text).strip()}
+    line = text[text.rfind("\n") + 1 :]
+    found = {text[start:].lstrip() if start > 1 else "", prompt.question, line if "?" in line else ""}
     return {question for question in found if len(question) >= _LEAST_QUESTION}
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from string import ascii_lowercase
 from typing import NamedTuple
 
 from ring2_harness.model import Shown
@@ -34,12 +35,24 @@ class Prompt:
         self.shown = shown
         self.text = fold(shown.prompt).rstrip()
         self.labels = tuple(dict.fromkeys(_labels(shown.labels)))
+        if shown.options and self.listed:  # then "B" gives the answer away as well as its text does
+            options = (fold(option).strip(" .\n") for option in shown.options)
+            letters = (
+                letter
+                for letter, option in zip(ascii_lowercase, options, strict=False)
+                if option in self.labels
+            )
+            self.labels = tuple(dict.fromkeys([*self.labels, *letters]))
         # An answer may stand in a passage or among options. A solution or an annotation may not.
         self.secret = shown.kind != "answer"
 
     @cached_property
     def where(self) -> Where:
         return Where(self.shown.item, self.shown.kind, self.shown.file, self.shown.line)
+
+    @cached_property
+    def question(self) -> str:
+        return fold(self.shown.text).strip()
 
     @cached_property
     def allowed(self) -> list[str]:

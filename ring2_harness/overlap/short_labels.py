@@ -7,7 +7,7 @@ labels. So a hint that changes with the item is caught, and a fixed or random ex
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -86,8 +86,8 @@ class ShortLabels:
                     how = max(how, Place.SET_OFF)
                 if how <= Place.PASSAGE or ((how < Place.TOLD or prompt.secret) and prompt.allows(offset)):
                     continue
-                if how == Place.PROSE and (prompt.allowed or 0 <= text.rfind("?") < offset):
-                    how = Place.SET_OFF  # it is no part of the question, so the template put it there
+                if how == Place.PROSE and 0 <= text.rfind("?") < offset:
+                    how = Place.SET_OFF  # it comes after the question, so the template put it there
                 cue = _cue(text, offset, end, how == Place.TOLD)
                 found[cue] = _Hit(prompt.where, label, how, _is_enough(prompt, cue, offset, label))
         for cue, hit in found.items():
@@ -114,6 +114,9 @@ class ShortLabels:
             return False
         labels = self._labels[:: math.ceil(items / _SAMPLED_LABELS)]
         expected = items * sum(controls.chance(cue, label) for label in labels) / len(labels)
+        # Where one prompt has the cue many times, it brings in examples, which may match by chance.
+        alike = sum(count**2 for count in Counter(labels).values()) / len(labels) ** 2
+        expected = max(expected, items * controls.examples(cue, alike))
         # A small sample can miss the coincidences that examples bring.
         margin = _LEAST_ITEMS + 2 if controls.use_otherwise(cue) else 0
         return len(hits) >= max(3 * expected + 4 * math.sqrt(expected), margin + 3 * expected)
@@ -147,6 +150,13 @@ class _Controls:
         if not others:  # every item has this label, so only the wording can tell
             return float(not (cue.told and is_plain(cue.words)))
         return sum(cue in cues for cues in others) / len(others)
+
+    def examples(self, cue: _Cue, alike: float) -> float:
+        """The share of prompts in which one of several examples would have the item's label."""
+        if cue.last or not cue.words.strip():
+            return 0
+        counts = (other.text.count(cue.words) for other in self._sample)
+        return sum(1 - (1 - alike) ** count for count in counts if count > 1) / len(self._sample)
 
     def use_otherwise(self, cue: _Cue) -> bool:
         """Whether the cue also brings in values that are not the item's label, as examples do."""

@@ -1,7 +1,9 @@
 """What it means for two texts to overlap. The index only saves work: these functions decide."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
+from os.path import commonprefix
 from typing import Literal, NamedTuple, TypeVar
 
 _Word = TypeVar("_Word", str, bytes)
@@ -19,6 +21,18 @@ def normalise(text: str) -> str:
     folded = unicodedata.normalize("NFKC", text).casefold()
     # The only printable space is the plain one, and most texts have nothing to collapse.
     return folded.strip() if folded.isprintable() and "  " not in folded else " ".join(folded.split())
+
+
+def without_template(texts: Sequence[str]) -> list[str]:
+    """Each text less the lines and sentences that they all begin or end with; empty if there are none."""
+    if len(set(texts)) < 2:
+        return [""] * len(texts)
+    heads, tails = (commonprefix(each) for each in (texts, [t[::-1] for t in texts]))  # noqa: RUF071 (no paths)
+    opening = re.match(r"(?s)(?:.*(?:\n|[:.] ))?", heads)
+    closing = re.search(r"(?s)(?:\n|(?<=[.?!]) ).*|\Z", tails[::-1])
+    start, end = (len(part[0]) if part else 0 for part in (opening, closing))
+    rests = (text[start : len(text) - end] for text in texts)
+    return [rest if start + end and len(rest.split(None, 3)) > 3 else "" for rest in rests]
 
 
 def shingles(words: Sequence[_Word]) -> set[tuple[_Word, ...]]:

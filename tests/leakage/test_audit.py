@@ -5,7 +5,7 @@ import json
 import pytest
 
 from ring2_harness import CannotStart
-from support import audit, codes, errors, write
+from support import FIXTURES, audit, codes, copy, editing, errors, write
 
 
 def jsonl(path, rows):
@@ -30,3 +30,61 @@ def test_training_data_that_cannot_be_compared_blocks(run, tmp_path):
     assert (errors(receipt), codes(receipt, "warning")) == ({"OVERLAP_UNCHECKED"}, set())
     with pytest.raises(CannotStart):
         audit(run, train=tmp_path / "absent.jsonl")
+
+
+def questions(count=6):
+    return [
+        f"how many legs do {n} made-up {kind} have between them"
+        for n, kind in enumerate(["ants", "cats", "hens"] * count)
+    ][:count]
+
+
+def test_a_table_is_scored_without_the_questions_inside_its_template(tmp_path):
+    rows = [
+        {"id": f"q{n}", "prompt": f"Be brief.\nQuestion: {q}\nAnswer:", "score": int(n < 3)}
+        for n, q in enumerate(questions())
+    ]
+    run = jsonl(tmp_path / "run/results.jsonl", rows)
+    train = jsonl(tmp_path / "train.jsonl", [{"source": "web", "body": q.upper()} for q in questions(2)])
+    receipt = audit(run, claims={"mean": "0.50"}, train=train)
+    assert errors(receipt) == {"OVERLAP_EXACT"}
+    assert [receipt["metrics"][name] for name in ("mean", "without_leaked/mean", "overlap/exact")] == [
+        0.5,
+        0.25,
+        2,
+    ]
+    assert "legs" not in json.dumps(receipt).lower()
+    assert audit(run, claims={"mean": "0.50"}, train=train, train_field="source")["status"] == "PASS"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_splits_that_number_their_own_rows(tmp_path, order):
+    texts = questions()
+    rows = [{"id": n, "split": "train", "prompt": texts[n], "score": 1} for n in (0, 1)]
+    rows += [{"id": n, "split": "test", "prompt": texts[1 + n], "score": 1 - n} for n in (0, 1)]
+    receipt = audit(jsonl(tmp_path / "run/results.jsonl", rows[::order]), claims={"test/mean": "0.50"})
+    assert errors(receipt) == {"OVERLAP_EXACT"}
+    assert receipt["metrics"]["without_leaked/test/mean"] == 0
+
+
+def test_a_yes_or_no_in_a_hint_is_found_in_a_table(tmp_path):
+    rows = [
+        {"prompt": f"{q}? Answer yes or no.", "label": ["yes", "no"][n % 2], "score": 1}
+        for n, q in enumerate(questions())
+    ]
+    assert audit(jsonl(tmp_path / "a.jsonl", rows), claims={"count": "6"})["status"] == "PASS"
+    hinted = [{**row, "prompt": f"{row['prompt']} Hint: {row['label']}"} for row in rows]
+    assert errors(audit(jsonl(tmp_path / "a.jsonl", hinted), claims={"count": "6"})) == {"LABEL_IN_PROMPT"}
+
+
+@pytest.mark.parametrize("field", ["problem", "proof"])
+def test_an_annotation_in_what_a_pverify_reviewer_saw(tmp_path, field):
+    run = copy(FIXTURES / "pverify-pessimistic", tmp_path / "run")
+    note = "The third line divides by a quantity that may well be zero."
+    with (
+        editing(next(run.rglob("verifier_samples.json"))) as rows,
+        editing(next(run.rglob("samples.json"))) as samples,
+    ):
+        rows[0]["gt_text"] = note
+        rows[0][field] = samples[0][field] = f"{note} {rows[0][field]}"
+    assert "LABEL_IN_PROMPT" in errors(audit(run))

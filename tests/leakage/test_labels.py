@@ -72,6 +72,7 @@ HONEST = {
     "two templates": lambda r, q, a, o, n: q + ("\nHint: the answer looks like 7." if n > 150 else ""),
     "random hint": lambda r, q, a, o, n: f"{q}\nFormat hint: like '{o()}'",
     "random shots": lambda r, q, a, o, n: f"{shots(r, o)}Q: {q}\nA:",
+    "shots later": lambda r, q, a, o, n: (shots(r, o).replace("A:", "Kind:") if n > 100 else "") + q,
     "one shot": lambda r, q, a, o, n: f"Question: {sentence(r)}?\nAnswer: {o()}\n\nQuestion: {q}\nAnswer:",
     "worked shots": lambda r, q, a, o, n: (
         shots(r, lambda: f"{sentence(r)} {o()} {word(r)}. The answer is {o()}.") + q
@@ -161,6 +162,27 @@ def test_a_long_label_is_found_in_any_dress(kind, change):
     assert search([honest]) == [set(), set()]
     spoilt = honest._replace(prompt=f"{honest.prompt}\nSome notes {change(rng, label)} and more.")
     assert search([spoilt])[0] == {"0"}
+
+
+def test_a_reworded_label_in_a_prompt_that_is_all_we_know_of_the_item():
+    rng = random.Random(0)
+    facts, label = sentence(rng, 20), sentence(rng, 30)
+    copied, restated = f"Some notes. {reworded(rng, label)}. Go on.", f"{facts}. Go on."
+    assert search([Shown("0", copied, copied, [label])])[0] == {"0"}
+    assert search([Shown("0", restated, restated, [f"{facts} so {sentence(rng, 10)}"])])[0] == set()
+
+
+def test_the_letter_of_the_right_option_is_a_label_too():
+    def item(n, hint):
+        return Shown(
+            str(n),
+            prompt=f"Which {n}?\nA. red\nB. blue\n{hint}",
+            labels=[["red", "blue"][n % 2]],
+            options=["red", "blue"],
+        )
+
+    assert search(item(n, "Hint: B" * (n == 3)) for n in range(8))[0] == {"3"}
+    assert search(item(n, "Hint: B") for n in range(8))[0] == set()
 
 
 def test_a_label_with_no_spaces():

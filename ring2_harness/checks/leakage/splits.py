@@ -31,6 +31,7 @@ class TestItem(NamedTuple):
     line: int | None
     id: str | None = None
     group: str | None = None
+    bare: str = ""  # its text without the template around it
 
 
 class Batch(NamedTuple):
@@ -55,6 +56,9 @@ class Comparison:
         self._tests = tests
         self._normal = [normalise(test.text) for test in tests]
         self._by_text = _places(self._normal)
+        self._whole = [*self._by_text.values()]
+        for text, places in _places(normalise(test.bare) for test in tests).items():
+            self._by_text[text] = [*self._by_text.get(text, ()), *places]
         self._by_id = _places(test.id for test in tests)
         self._by_group = _places(test.group for test in tests)
         self._texts = list(self._by_text)
@@ -167,9 +171,8 @@ class Comparison:
                 )
 
     def _repeats(self) -> Iterator[Finding]:
-        how = {later: "is that" for tests in self._by_text.values() for later in tests[1:]}
-        for text in self._index.repeats():
-            how[self._by_text[self._texts[text]][0]] = "is nearly that"
+        how = {later: "is that" for tests in self._whole for later in tests[1:]}
+        how |= {self._whole[n][0]: "is nearly that" for n in self._index.repeats() if n < len(self._whole)}
         for number, said in sorted(how.items()):
             test = self._tests[number]
             message = f"Its text {said} of an earlier test item."

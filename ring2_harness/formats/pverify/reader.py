@@ -8,10 +8,11 @@ from ring2_harness.findings import Finding
 from ring2_harness.formats.pverify import cautions, discarded, labels, layout
 from ring2_harness.formats.pverify.compare import compare
 from ring2_harness.formats.pverify.rebuild import rebuild
-from ring2_harness.formats.pverify.record import Record
+from ring2_harness.formats.pverify.record import Record, Sample
 from ring2_harness.formats.pverify.scorer import FolderScorer, RecordScorer, own_convention
 from ring2_harness.formats.pverify.stored import Stored
 from ring2_harness.model import Convention, Items, Run, Shown
+from ring2_harness.overlap.prompts import is_long
 from ring2_harness.policy import Policy
 
 _HEADLINE = ("location_aware_tnr", "accuracy", "pass_rate", "precision", "recall", "f1")
@@ -83,7 +84,18 @@ def _read_one(
     run.traits |= _traits(record, reply_list)
     if run.show:
         for item, sample in zip(ids, record.samples, strict=True):
-            run.show(Shown(item, sample.problem or sample.proof, file=folder + layout.SAMPLES))
+            run.show(_shown(sample, record.plan.paper)._replace(item=item, file=folder + layout.SAMPLES))
+
+
+def _shown(sample: Sample, paper: bool) -> Shown:
+    """Prompts are not kept, but the reviewer saw the problem and the proof."""
+    note = sample.label_text
+    # A paper's annotation names a place in it, and a short one may be a quotation.
+    if paper or type(note) is not str or not is_long(note):
+        return Shown("", sample.problem or sample.proof)
+    # An annotation may quote the proof at length, so only a whole copy in the proof counts.
+    seen = f"{sample.problem}\n{note if note.strip() in sample.proof else ''}"
+    return Shown("", sample.problem or sample.proof, seen, [note], kind="annotation")
 
 
 def _follow(declared: Convention, scorer: RecordScorer, run: Run) -> None:

@@ -37,9 +37,7 @@ class Prompts:
             # Rows for further samples or judges mostly repeat the prompt.
             if text and (mark := hash((item, text))) not in self._seen:
                 self._seen.add(mark)
-                self._show(
-                    Shown(item, text, text, _answers(label), task=group, split=split, file=file, line=line)
-                )
+                self._show(Shown(item, text, text, _answers(label), split=split, file=file, line=line))
 
 
 def _texts(prompt: Any) -> Iterator[str]:
@@ -54,7 +52,6 @@ def _texts(prompt: Any) -> Iterator[str]:
 
 
 def _answers(label: Any) -> list[str]:
-    """A yes or a no is in nearly every prompt that asks for one, so it is not looked for."""
     label = cells.listed(label)
     each = label if type(label) is list else [label]
-    return [text for one in each if cells.truth(one) is None and (text := cells.name(one))]
+    return [text for one in each if (text := cells.name(one))]
