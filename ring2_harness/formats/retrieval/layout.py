@@ -20,6 +20,8 @@ LABEL_FIELDS = (
 )
 
 _MOST_CANDIDATES = 200
+# A dictionary of dictionaries with such a key is a table of results, keyed by item.
+_RESULT_COLUMNS = {"score", "outcome", "prediction"}
 _TREC_LINE = re.compile(rb"^[ \t]*\S+[ \t]+Q?0[ \t]+\S+[ \t]+[0-9]+[ \t]+\S+[ \t]+\S", re.MULTILINE)
 _MS_MARCO = re.compile(rb"(?:\S+\t\S+\t[0-9]+\r?\n){2}")
 
@@ -107,7 +109,10 @@ def _nested(head: bytes, kind: type) -> list[Any]:
 
 
 def _nested_numbers(head: bytes) -> bool:
-    leaves = [leaf for row in _nested(head, dict) for leaf in row.values()]
+    rows = _nested(head, dict)
+    if any(key.lower() in _RESULT_COLUMNS for row in rows for key in row):
+        return False
+    leaves = [leaf for row in rows for leaf in row.values()]
     return 2 * sum(type(leaf) in (int, float) for leaf in leaves) > len(leaves)
 
 
