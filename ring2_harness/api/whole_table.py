@@ -105,7 +105,7 @@ class _Whole:
         self._groups += [label] * len(own.items.ids)
         run.checked |= own.checked
         run.not_checked = {**own.not_checked, **run.not_checked}
-        run.counts |= {f"{label}/{name}": count for name, count in own.counts.items()}
+        run.counts |= {name: run.counts.get(name, 0) + count for name, count in own.counts.items()}
         run.notes += [f"{label}: {note}" for note in own.notes]
         run.excluded += [f"{label}/{item}" for item in own.excluded]
         run.rewrites += own.rewrites

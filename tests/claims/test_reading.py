@@ -90,6 +90,7 @@ def test_rows_of_one_name_are_told_apart():
 
 def test_a_first_row_of_figures_is_not_lost_as_a_header():
     assert numbers("a.csv", "P,0.5\nR,0.25\n") == {"P/column 2": "0.5", "R/column 2": "0.25"}
+    assert "0.5" in numbers("a.csv", "P,0.5\nNote,see,paper\nR,0.25\n").values()
 
 
 @pytest.mark.parametrize(
