@@ -7,7 +7,7 @@ from ring2_harness.evidence import Evidence, Source
 from ring2_harness.findings import CannotStart, Finding, Unreadable
 from ring2_harness.formats.retrieval import layout, records, text
 from ring2_harness.formats.retrieval.ordering import Results
-from ring2_harness.formats.retrieval.rows import Rows, codes, drop_repeats
+from ring2_harness.formats.retrieval.rows import Rows, codes, count_queries, drop_repeats
 from ring2_harness.metrics import outcomes
 from ring2_harness.metrics.ranking.conventions import DEFAULTS
 from ring2_harness.metrics.ranking.hits import Labels
@@ -118,7 +118,7 @@ def _count(scorer: RankingScorer, ranked: Rows, convention: Convention, run: Run
         "queries": labels.queries,
         "results": ranked.frame.height,
         "missing_queries": missing,
-        "unlabelled_queries": ranked.frame["query"].n_unique() - answered,
+        "unlabelled_queries": count_queries(ranked.frame) - answered,
         "empty_queries": labels.queries - len(np.unique(labels.query[relevant])),
     }
     if not answered:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -43,6 +43,13 @@ class Rows:
 
 def codes(frame: pl.DataFrame) -> NDArray[np.uint32]:
     return frame["query"].to_physical().to_numpy()
+
+
+def count_queries(frame: pl.DataFrame) -> int:
+    seen = np.zeros(cast(int, frame["query"].to_physical().max()) + 1, bool)
+    for part in frame["query"].to_physical().get_chunks():
+        seen[part.to_numpy()] = True
+    return int(seen.sum())
 
 
 def keys(

@@ -63,28 +63,38 @@ def _read(
     source: Source, columns: Columns, query: pl.Categorical, value: str, findings: list[Finding]
 ) -> Rows:
     number, what = ("value", value) if "value" in columns.at else ("rank", "rank")
-    numbers = [number] if number in columns.at else []
     frames, skipped, faults = [], [np.empty(0, np.int64)], list[Finding]()
-    for first, frame, has_comments in _frames(source, columns, query):
-        needed = [name for name in frame.columns if name != "more" and (name != "rank" or name in numbers)]
-        sound = pl.all_horizontal(
-            *(pl.col(name).is_finite() if name in numbers else pl.col(name).is_not_null() for name in needed),
-            *([pl.col("more").is_null()] if "more" in frame else []),
-        ).fill_null(False)
-        idle = pl.all_horizontal(pl.all().is_null())
+    for first, frame, has_comments in _frames(source, columns):
+        sound = _sound(frame, number)
+        idle = pl.repeat(False, frame.height, eager=True)
         if has_comments:
-            idle |= pl.col("query").cat.starts_with("#").fill_null(False)
+            idle |= frame["query"].str.starts_with("#").fill_null(False)
         if first <= columns.header:
-            idle |= pl.int_range(first, first + pl.len()) <= columns.header
-        flags = frame.select(kept=sound & ~idle, bad=~sound & ~idle)
-        if not flags["kept"].all():
-            skipped.append(first + np.flatnonzero(~flags["kept"].to_numpy()))
-            bad = frame.with_row_index("line", first).filter(flags["bad"]).head(MOST_FINDINGS - len(faults))
+            idle |= pl.int_range(first, first + frame.height, eager=True) <= columns.header
+        if idle.any() or not sound.all():
+            idle |= frame.select(pl.all_horizontal(pl.all().is_null())).to_series()
+            bad = frame.with_row_index("line", first).filter(~sound & ~idle).head(MOST_FINDINGS - len(faults))
             faults += (_fault(row, columns, what, source.name) for row in bad.iter_rows(named=True))
-            frame = frame.filter(flags["kept"])
-        frames.append(frame.select(*columns.at, own=pl.col("doc") == pl.col("query").cast(pl.String)))
+            skipped.append(first + np.flatnonzero((idle | ~sound).to_numpy()))
+            frame = frame.filter(sound & ~idle)
+        kept = {role: frame[role] for role in columns.at}
+        frames.append(
+            pl.DataFrame(kept | {"query": kept["query"].cast(query), "own": kept["doc"] == kept["query"]})
+        )
     findings += faults
     return Rows(source.name, pl.concat(frames, rechunk=False), skipped=np.concatenate(skipped))
+
+
+def _sound(frame: pl.DataFrame, number: str) -> pl.Series:
+    """Which lines have every cell that they need, and no more. A rank beside a score may be anything."""
+    sound = frame["query"].is_not_null() & frame["doc"].is_not_null()
+    if "last" in frame:
+        sound &= frame["last"].is_not_null()
+    if "more" in frame:
+        sound &= frame["more"].is_null()
+    if number in frame:
+        sound &= frame[number].is_not_null() & frame[number].is_finite()
+    return sound
 
 
 def _fault(row: dict[str, Any], columns: Columns, what: str, file: str) -> Finding:
@@ -96,14 +106,12 @@ def _fault(row: dict[str, Any], columns: Columns, what: str, file: str) -> Findi
     )
 
 
-def _frames(
-    source: Source, columns: Columns, query: pl.Categorical
-) -> Iterator[tuple[int, pl.DataFrame, bool]]:
+def _frames(source: Source, columns: Columns) -> Iterator[tuple[int, pl.DataFrame, bool]]:
     """Each block with one row for each line, the number of its first line, and whether it holds a #."""
     names = {columns.width - 1: "last"} if not columns.header else {}
     names |= {column: role for role, column in columns.at.items()}
     names |= {} if columns.more_allowed else {columns.width: "more"}
-    types: dict[str, Any] = {"query": query, "value": pl.Float64, "rank": pl.Float32}
+    types: dict[str, Any] = {"value": pl.Float64, "rank": pl.Float32}
     every = [names.get(column, f"unused{column}") for column in range(max(names) + 1)]
     first = 1
     for block in source.line_blocks(_BLOCK):
@@ -126,8 +134,7 @@ def _frames(
             message = "A quoted cell at or after this line does not end where its quote does."
             raise Unreadable(Finding("RING2_LINE_MALFORMED", message, source.name, first)) from None
         if columns.separator != ANY_SPACE:
-            ids = pl.col("query", "doc").cast(pl.String).str.strip_chars().replace("", None)
-            frame = frame.with_columns(ids).cast({"query": query})
+            frame = frame.with_columns(pl.col("query", "doc").str.strip_chars().replace("", None))
         yield first, frame, b"#" in block
         first += frame.height
 
