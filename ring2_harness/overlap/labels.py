@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain
+from os.path import commonprefix
 
 from ring2_harness.model import Shown
 from ring2_harness.overlap.long_labels import LongLabels
@@ -60,8 +61,8 @@ class _Task:
     def _fixed(self, text: str) -> int:
         """How much of `text` need not be searched, because items with other labels begin the same."""
         opening = text if self._opening is None else self._opening
-        while not text.startswith(opening):
-            opening = opening[: len(opening) * 7 // 8]
+        if not text.startswith(opening):
+            opening = commonprefix([opening, text])  # noqa: RUF071 (these are no paths)
         self._opening = opening
         return max(len(opening) - _CONTEXT, 0) if len(self._sample.by_label) > 1 else 0
 

@@ -60,6 +60,8 @@ class LongLabels:
         squashed = squash(rest)
         for label in labels:
             self._items[hash(label)] += 1
+            if label in prompt.listed and squashed.count(squash(label)) == 1:
+                continue
             own = squash(label)
             stride = max(4, len(own) // _MOST_TILES)
             starts = range(0, len(own) - _TILE + 1, stride)
@@ -103,7 +105,7 @@ def _examine(prompt: Prompt, label: str, texts: _Texts, tiles: list[bytes], stri
     if not (copies or _is_copy(len(found), len(tiles), stride)):
         return None
     how, allowed = (Place.TOLD, False) if prompt.secret else _place(prompt, texts, found[0], copies)
-    if how <= Place.PASSAGE or (allowed and how < Place.TOLD) or (copies == 1 and label in prompt.listed):
+    if how <= Place.PASSAGE or (allowed and how < Place.TOLD):
         return None
     if not copies:
         own = squash("\0".join(_innocent(prompt, how)))

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from enum import IntEnum
+from functools import lru_cache
 
 
 class Place(IntEnum):
@@ -34,7 +35,8 @@ _SEPARATOR_BEFORE = re.compile(r"""(?:[,|/]|\bor) *["'`]?\Z""")
 _SEPARATOR_AFTER = re.compile(r"""["'`]? *(?:[,|/]|or\b)""")
 _MARKER = re.compile(r"(?<!\w)([a-z]|[0-9])([.):\]])[ \t\"']*\Z|\n *([-*•] )\Z")
 _OPTIONS = re.compile(r"\b(?:options|choices|candidates|alternatives|answers|one of)\b")
-_PASSAGE = re.compile(r"(?:passage|context|article|document|paragraph|story|excerpt|background|text)s?\b")
+_PASSAGES = ("passage", "text", "article", "document", "paragraph", "story", "excerpt", "background")
+_LIST_REACH = 2000
 _QUESTION = re.compile(r"\?|\bquestion\b|\nq:")
 
 
@@ -59,34 +61,42 @@ def place(prompt: str, start: int, end: int, *, whole: bool = True) -> Place:
     if ends and telling(prompt, start):
         return Place.TOLD
     before = prompt[max(start - 12, 0) : start]
-    if _marked(prompt, before) or (end - start == 1 and _marked(prompt, prompt[start : end + 1])):
+    if _marked(prompt, start) or (end - start == 1 and _marked(prompt, end + 1)):
         return Place.LISTED
     if whole and (_SEPARATOR_BEFORE.search(before) or _SEPARATOR_AFTER.match(prompt, end)):
         return Place.LISTED
     set_off = ends and _OPENS.search(before) is not None
-    paragraph = max(prompt.rfind("\n\n", 0, start), start - 2000, 0)
+    if end - start == 1 and prompt[start].isalpha() and not set_off:
+        return Place.LISTED  # an article, or a variable
+    paragraph = max(prompt.rfind("\n\n", 0, start), start - _LIST_REACH, 0)
     if (set_off or not whole) and _OPTIONS.search(prompt, paragraph, start):
         return Place.LISTED
-    if in_passage(prompt, start):
+    if _in_passage(prompt, start):
         return Place.PASSAGE
     return Place.SET_OFF if set_off else Place.PROSE
 
 
-def _marked(prompt: str, before: str) -> bool:
-    """Whether `before` ends in a mark such as "b)" that has a neighbour, as "A:" after "Q:" has not."""
-    marker = _MARKER.search(before)
+def _marked(prompt: str, end: int) -> bool:
+    """Whether a mark such as "b)" ends here and has a neighbour, as "A:" after "Q:" has not."""
+    marker = _MARKER.search(prompt, max(end - 8, 0), end)
     if marker is None:
         return False
+    around = prompt[max(end - _LIST_REACH, 0) : end + _LIST_REACH]
     if marker[3]:
-        return prompt.count(marker[0]) > 1
-    neighbours = "|".join(re.escape(chr(ord(marker[1]) + step) + marker[2]) for step in (-1, 1))
-    return re.search(rf"(?<!\w)(?:{neighbours})", prompt) is not None
+        return around.count(marker[0]) > 1
+    neighbours = (re.escape(chr(ord(marker[1]) + step) + marker[2]) for step in (1, -1))
+    return any(re.search(rf"{mark}(?<!\w{mark})", around) for mark in neighbours)
 
 
-def in_passage(prompt: str, start: int) -> bool:
+def _in_passage(prompt: str, start: int) -> bool:
     """A passage runs from its heading to the question, or to the end if the question came first."""
-    headings = list(_PASSAGE.finditer(prompt, 0, start))
-    if not headings:
+    heading = max((prompt.rfind(word, 0, start) for word in _headings(prompt)), default=-1)
+    if heading < 0:
         return False
-    asked_since = _QUESTION.search(prompt, prompt.find("\n", headings[-1].end(), start) + 1 or start, start)
-    return asked_since is None or "?" in prompt[start:]
+    body = prompt.find("\n", heading, start) + 1 or start
+    return prompt.find("?", start) >= 0 or not _QUESTION.search(prompt, body, start)
+
+
+@lru_cache(maxsize=1)
+def _headings(prompt: str) -> list[str]:
+    return [word for word in _PASSAGES if word in prompt]

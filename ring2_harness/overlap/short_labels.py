@@ -41,9 +41,9 @@ class _Hit(NamedTuple):
 def _pattern(label: str) -> re.Pattern[str]:
     # The label comes first so that the search can skip ahead to it. 5 is not in 1.5, 5,000 or -5.
     text = re.escape(label)
-    return re.compile(
-        rf"{text}(?<![a-z0-9_]{text})(?<![0-9][.,]{text})(?<!-{text})(?![a-z0-9_]|[.,][0-9]|'[a-z])"
-    )
+    before = rf"(?<![a-z0-9_-]{text})(?<![0-9][.,]{text})"
+    article = "| [a-z]" * (len(label) == 1 and label.isalpha())
+    return re.compile(rf"{text}{before}(?![a-z0-9_]|[.,][0-9]|'[a-z]{article})")
 
 
 def occurrences(label: str, text: str, start: int = 0) -> list[int]:
