@@ -13,7 +13,7 @@ from ring2_harness.receipt.scores import is_figure, scores
 
 _LOWER_IS_BETTER = re.compile(
     r"(?<![a-z])(perplexity|ppl|loss|errors?|bits_per_byte|bpb|[wct]er|r?mse|mae|brier|ece|fpr|fnr"
-    r"|false|miss|failures?|invalid)(?![a-z])"
+    r"|fp|fn|false|miss|failures?|invalid|stderr)(?![a-z])"
 )
 _POLICY_PARTS = {
     "auditor": "The auditor's policy",
@@ -33,18 +33,23 @@ class Pairing:
         self.new_rows = [row for key, row in after.items() if key in before]
         self.removed, self.added = len(before) - len(self.old_rows), len(after) - len(self.new_rows)
 
-    def interval(self, name: str) -> list[float] | None:
-        """The paired 95% interval of a figure's change, if both receipts score the very same items."""
-        before, after = (
-            self._scores(self.old, self.old_rows, name),
-            self._scores(self.new, self.new_rows, name),
-        )
-        if before is None or after is None or self.removed or self.added:
-            return None
-        found = intervals.of_difference(before, after, self.new["items"]["cluster"])
-        if found is None or found.low is None or found.high is None:
-            return None
-        return [_rounded(found.low), _rounded(found.high)]
+    def by_item(self, name: str) -> dict[str, Any]:
+        """The items whose score on a figure rose or fell, and the paired 95% interval of its change."""
+        before = self._scores(self.old, self.old_rows, name)
+        after = self._scores(self.new, self.new_rows, name)
+        if before is None or after is None:
+            return {"interval": None, "rose": None, "fell": None}
+        moved: dict[str, Any] = {"interval": None, "rose": [], "fell": []}
+        ids = self.new["items"]["id"]
+        for row, old, new in zip(self.new_rows, before.values, after.values, strict=True):
+            if old != new and old is not None and new is not None:
+                moved["rose" if new > old else "fell"].append(ids[row])
+        # With other items on one side, the paired change would not be the figure's change.
+        if not (self.removed or self.added):
+            found = intervals.of_difference(before, after, self.new["items"]["cluster"])
+            if found and found.low is not None and found.high is not None:
+                moved["interval"] = [_rounded(found.low), _rounded(found.high)]
+        return moved
 
     def changed_outcomes(self) -> list[dict[str, Any]]:
         before, after = self.old["items"], self.new["items"]
@@ -81,8 +86,8 @@ def figure_change(pairing: Pairing, name: str, lower_is_better: Collection[str])
         "old": old,
         "new": new,
         "change": change,
-        "interval": pairing.interval(name),
         "better": "lower" if lower else "higher",
+        **pairing.by_item(name),
     }
 
 

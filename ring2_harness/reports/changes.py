@@ -18,7 +18,8 @@ def show(result: Mapping[str, Any], gate: bool) -> None:
     verdict = ("comparable", "bold green") if result["comparable"] else ("not comparable", "bold red")
     changed = result["changed_outcomes"]
     paired = words.count(result["items"]["paired"], "item")
-    console.print(Text.assemble(verdict, f"  {paired} in both, {len(changed):,} with a changed outcome"))
+    moved = f", {len(changed):,} with a changed outcome" if changed else ""
+    console.print(Text.assemble(verdict, f"  {paired} in both{moved}"))
     for obstacle in result["obstacles"]:
         console.print(Text(printable(obstacle["message"]), "red"))
     for note in result["notes"]:
@@ -26,7 +27,8 @@ def show(result: Mapping[str, Any], gate: bool) -> None:
     figures = result["figures"]
     shown = [figure for row, figure in enumerate(figures) if figure["watched"] or row < _MOST_FIGURES]
     if shown:
-        print_table(console, ["Figure", "Old", "New", "Change", "Paired 95% interval", ""], map(_row, shown))
+        header = ["Figure", "Old", "New", "Change", "Paired 95% interval", "Items", ""]
+        print_table(console, header, map(_row, shown))
     if len(shown) < len(figures):
         console.print(Text(f"and {len(figures) - len(shown):,} more; --json lists them", "dim"))
     if changed:
@@ -43,6 +45,9 @@ def _row(figure: Mapping[str, Any]) -> list[str | Text]:
         *("-" if figure[side] is None else words.figure(figure[side]) for side in ("old", "new")),
         "" if figure["change"] is None else _signed(figure["change"]),
         " to ".join(map(_signed, figure["interval"] or ())),
+        f"{len(figure['rose']):,} up, {len(figure['fell']):,} down"
+        if figure["rose"] or figure["fell"]
+        else "",
         Text("regressed", "bold red") if figure["regressed"] else "",
     ]
 

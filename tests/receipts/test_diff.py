@@ -32,6 +32,7 @@ def test_items_are_paired_by_id_and_not_by_order(base):
     lost = [f"item-{row}" for row in range(20) if values[row]]
     assert sorted(item["id"] for item in result["changed_outcomes"]) == sorted(lost)
     figure = result["figures"][0]
+    assert (sorted(figure["fell"]), figure["rose"]) == (sorted(lost), [])
     low, high = figure["interval"]
     assert figure["change"] == -len(lost) / 400
     # Unpaired, it would be about 0.13 wide.
