@@ -140,6 +140,12 @@ def test_the_layout_of_0_4_2(real, tmp_path):
     assert {"row_hashes", "row_counts"} < {c["name"] for c in receipt["checks"] if c["status"] == "not_run"}
 
 
+def test_requests_pair_with_responses_by_number_not_by_key_order(tmp_path):
+    row = make.choice_row(0, list("abcdefghijkl"), [-2, -2, -1, *[-2] * 9], "c", acc=1.0)
+    row["arguments"] = dict(sorted(row["arguments"].items()))
+    assert errors(audit(make.write(tmp_path, [row], output_type="multiple_choice"))) == set()
+
+
 def test_files_saved_again_give_the_same_figures(real):
     before = audit(real)["metrics"]
     for path in real.iterdir():

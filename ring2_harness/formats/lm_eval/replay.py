@@ -22,7 +22,12 @@ class Reading(NamedTuple):
 def requests(row: Row) -> list[list[Any]]:
     """The arguments of each request. Up to 0.4.2 they were lists, and since then objects."""
     saved = row["arguments"]
-    return [[*one.values()] for one in saved.values()] if type(saved) is dict else list(saved)
+    return [*map(_numbered, _numbered(saved))] if type(saved) is dict else list(saved)
+
+
+def _numbered(members: dict[str, Any]) -> list[Any]:
+    """In the order of keys such as arg_2 and arg_10, however the object was saved."""
+    return [members[key] for key in sorted(sorted(members), key=len)]
 
 
 def text_of(argument: Any) -> str:
