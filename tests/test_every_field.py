@@ -17,6 +17,7 @@ NAMES = {
     "proof_id",
     "id",
     "sample_id",
+    "sample_ids",
     "scorer",
     "reducer",
     "name",
