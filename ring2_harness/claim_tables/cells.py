@@ -70,7 +70,7 @@ def _either_way(digits: str) -> bool:
 
 def name(text: str) -> str:
     """A header or a row's name, on one line and without its footnotes."""
-    text = re.sub(r"(?i)\b(pass|R)\^\{(\w+)\}", r"\1^\2", text[: _LONGEST * 4])
+    text = re.sub(r"(?i)\b(pass|R)\^\{(\w+)\}", r"\1^\2", text[: _LONGEST * 4].translate(_ASCII))
     text = re.sub(r"_\{([^{}]*)\}", r"\1", text)
     return " ".join(re.sub(_RAISED, "", text).split())
 

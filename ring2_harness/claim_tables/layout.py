@@ -83,9 +83,9 @@ def _split(rows: list[Row], grid: Grid) -> tuple[list[Row], list[Row]]:
     # Lines such as "Seed,42" may stand above a header that is wider than they are.
     # One with decimals may be a result, so it is kept.
     wide = next((r for r, row in enumerate(rows) if any(text.text.strip() for text in row[2:])), 0)
-    if not grid.headed and not any(map(_numeric, rows[wide])) and rows[wide][0].text.strip():
-        if all(above[0].text.strip() and not _is_data(above) for above in rows[:wide]):
-            start = wide
+    only_notes = all(row[0].text.strip() and not _is_data(row) for row in rows[: wide + 1])
+    if not grid.headed and only_notes and not any(map(_numeric, rows[wide])):
+        start = wide
     first = rows[start]
     if not (grid.headed and start == 0) and _is_data(first):
         return [], rows[start:]

@@ -35,7 +35,7 @@ def verdicts(receipt):
         ("a.md", "| Metric | test | all |\n|-|-|-|\n| mean_recall_at_k | 0.643 | 0.725 |"),
         ("a.md", "| Model | Mean recall@k (test) | Test mean recall@k |\n|-|-|-|\n| A | 0.643 | 64.3 |"),
         ("a.csv", "mean_recall_at_k,0.725\nproblem_count,30\n"),
-        ("a.csv", "Model;Mean recall@k (%);Problem count\nA;72,5;30\n"),
+        ("a.csv", "Model;Mean recall@k（％）;Problem count\nA;72,5;30\n"),
         ("a.toml", '[claims]\nmean_recall_at_k = 0.725\n"test/mean_recall_at_k" = "64.3%"\n'),
         ("a.json", '{"mean_recall_at_k": 0.725, "mean_precision_at_k": 0.32222222222222230}'),
         (
