@@ -23,6 +23,7 @@ RUNS = {
     "tabs": RUN.replace(" ", "\t"),
     "mixed whitespace": "  " + RUN.replace(" ", " \t ").replace("\n", " \n\t"),
     "windows": "\ufeff" + RUN.replace("\n", "\r\n\r\n"),
+    "old mac": RUN.replace("\n", "\r"),
     "comments": "# a comment\n#q1 Q0 x 1 9 t\n" + RUN + "#\n",
     "unsorted, no last newline": "\n".join(reversed(RUN.splitlines())),
     "more columns": RUN.replace(" t\n", " t and more\n", 1),
@@ -42,6 +43,7 @@ RUNS = {
 LABELS = {
     "beir": "query-id\tcorpus-id\tscore\nq1\tdocb\t1\nq1\tan id with spaces\t0\nq2\tdocc\t2\n",
     "csv": "query_id,doc_id,relevance\r\nq1,doc#a,0\r\nq1,docb,1.0\r\nq2,docc,2\r\n",
+    "quoted, after an empty column": '\t"qid"\t"pid"\t"label"\n\t"q1"\t"docb"\t"1"\n\t"q2"\t"docc"\t"2"\n',
     "comments and gaps": "# made up\n\n" + QRELS.replace("\n", "  \n"),
     "dictionary": json.dumps({"q1": {"doc#a": 0, "docb": 1}, "q2": {"docc": 2}}),
     "leanhammer": json.dumps(
@@ -100,6 +102,8 @@ def test_each_layout_passes_shows_no_document_and_rejects_every_case(check, role
         ("labels", QRELS + "q2 0 e 1 1\n", "LINE_MALFORMED", 4),
         ("labels", RUN, "LINE_MALFORMED", None),
         ("labels", "q1 0 docb 0\n", "NO_RECORDS", None),
+        ("labels", '[{"id": "q1", "answer": "docb"}]', "SCHEMA_INVALID", None),
+        ("labels", 'qid,docid,score\nq1,docb,1\nq2,"a,1\nq2,b",1\n', "LINE_MALFORMED", 3),
         ("labels", "{}", "NO_RECORDS", None),
     ],
 )

@@ -22,6 +22,7 @@ class Columns(NamedTuple):
     separator: str = ANY_SPACE
     header: int = 0  # the number of the header's line
     more_allowed: bool = False
+    quoted: bool = False  # a quote is only text between tabs, unless the header has them too
 
 
 def of_run(head: bytes) -> Columns | None:
@@ -61,14 +62,19 @@ def opens_as(columns: Columns | None, head: bytes) -> bool:
     return len(cells) >= columns.width and _mostly_numbers([cells], columns.at["value"])
 
 
+def unix_lines(data: bytes) -> bytes:
+    """Taken for a space, a lone CR would turn all later lines into extra columns of the first."""
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
+
+
 def _lines(head: bytes) -> dict[int, str]:
     """The first lines that are neither empty nor comments, by number."""
-    lines = head.decode(errors="replace").split("\n", 5000)
-    whole = enumerate(lines[:-1] or lines, 1)
-    kept = [(number, line.strip()) for number, line in whole if line.strip(" \t\r,;")]
-    return dict(
-        [(number, line) for number, line in kept or [(len(lines), lines[-1])] if line[:1] != "#"][:_SAMPLE]
-    )
+    *whole, last = unix_lines(head).decode(errors="replace").split("\n", 5000)
+    filled = [
+        (n, line) for n, line in enumerate(whole, 1) if line.strip(" \t,;") and line.lstrip()[:1] != "#"
+    ]
+    # The head may end in the middle of a line.
+    return dict(filled[:_SAMPLE] or [(len(whole) + 1, last)])
 
 
 def _named(lines: dict[int, str]) -> Columns | None:
@@ -86,7 +92,9 @@ def _named(lines: dict[int, str]) -> Columns | None:
             # A column that we cannot name may be the grade, and then every row would count as relevant.
             known = len(at) > 2 or len(names) == 2
             return (
-                Columns(at, max(at.values()) + 1, separator, number, len(names) > len(at)) if known else None
+                Columns(at, max(at.values()) + 1, separator, number, len(names) > len(at), '"' in line)
+                if known
+                else None
             )
     return None
 
@@ -105,8 +113,8 @@ def _cells(lines: dict[int, str]) -> tuple[str, list[list[str]]]:
 
 def _split(line: str, separator: str) -> list[str]:
     if separator == ANY_SPACE:
-        return re.split(r"[ \t]+", line)
-    return [cell.strip(' "') for cell in line.rstrip(separator).split(separator)]
+        return re.split(r"[ \t]+", line.strip())
+    return [cell.strip(' "') for cell in line.rstrip(separator + " ").split(separator)]
 
 
 def _mostly_numbers(rows: list[list[str]], column: int) -> bool:

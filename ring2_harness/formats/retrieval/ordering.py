@@ -82,9 +82,9 @@ class Results:
         if (shared := sharing > 1).any():
             rivals = sieve(frame, key, wanted[shared])
             if no_self:
-                rivals &= ~frame["own"]
+                rivals &= ~frame["own"].to_numpy()
             for batch in _batches(wanted[shared] >> _HALF, sharing[shared]):
-                mask = rivals & frame["query"].to_physical().is_between(*batch)
+                mask = rivals & frame["query"].to_physical().is_between(*batch).to_numpy()
                 at, offsets = _sorted_in_full(picked(frame, mask), row, ties)
                 rank[:, at] += offsets
         label = met["label"].to_numpy().astype(np.int64)

@@ -128,6 +128,8 @@ def _count(scorer: RankingScorer, ranked: Rows, convention: Convention, run: Run
         fate = "are skipped" if convention.get("missing_queries") == "skip" else "score zero"
         message = f"{missing} of {labels.queries} labelled queries have no results, and {fate}."
         run.findings.append(Finding("RING2_QUERIES_MISSING", message, ranked.file))
+    if answered and not len(scorer.hits({}).label):
+        run.notes.append("No result has a label. Check that both files write document ids the same way.")
     if not relevant.any():
         run.findings.append(Finding("RING2_NO_RECORDS", "No label marks a document as relevant."))
 

@@ -78,12 +78,12 @@ class _Table:
 def read_run(source: Source, query_type: pl.Categorical, naming: Naming, findings: list[Finding]) -> Rows:
     table, proved = _Table(source.name, query_type, findings, own=pl.Boolean), {}
     scored = False
-    for index, (line, at, record) in enumerate(_records(source, "prediction", "retrieved", findings)):
-        if index == 0 and "retrieved_premises" in record:
+    for index, (line, at, record) in enumerate(_records(source, "prediction", RANKING_FIELDS, findings)):
+        if index == 0 and record.keys() & {"retrieved_premises", "tactic_idx"}:
             naming.per_tactic = "tactic_idx" in record
             naming.places = tuple(place for place in ("file_path", "start") if place in record)
             naming.premise_paths = any(
-                isinstance(p, dict) and "path" in p for p in record["retrieved_premises"]
+                isinstance(p, dict) and "path" in p for p in _first(record, RANKING_FIELDS)
             )
         query = naming.query(record, record.get("tactic_idx"))
         if not table.is_new(query, line, at):
@@ -110,7 +110,7 @@ def read_labels(source: Source, query_type: pl.Categorical, naming: Naming, find
     alternative: list[bool] = []
     grades: list[float] = []
     grouped = False
-    for line, at, record in _records(source, "label", "gt_premises", findings):
+    for line, at, record in _records(source, "label", LABEL_FIELDS, findings):
         grouped |= "premise_group" in record
         for query, labels in _label_sets(record, naming):
             if not table.is_new(query, line, at):
@@ -137,9 +137,9 @@ def read_labels(source: Source, query_type: pl.Categorical, naming: Naming, find
 
 
 def _records(
-    source: Source, kind: str, field: str, findings: list[Finding]
+    source: Source, kind: str, fields: Sequence[str], findings: list[Finding]
 ) -> Iterator[tuple[int | None, Pointer, Record]]:
-    """Each sound record, with its place. An entry of a dictionary becomes a record with `field`."""
+    """Each sound record, with its place. An entry of a dictionary becomes a record too."""
     schema = schemas.shipped(f"retrieval/{kind}")
     found: Iterator[tuple[int | None, Pointer, Any]]
     if re.search(r"\.(jsonl|ndjson)(\.\w+)?$", source.name.lower()) or _JSON_LINES.match(
@@ -147,12 +147,15 @@ def _records(
     ):
         found = ((line, (), record) for line, record in source.records(findings))
     elif (records := records_in(document := source.json())) is None:
-        found = ((None, (query,), {"id": query, field: docs}) for query, docs in document.items())
+        found = ((None, (query,), {"id": query, fields[0]: docs}) for query, docs in document.items())
     else:
         found = ((None, (index,), record) for index, record in enumerate(records))
     for line, at, record in found:
         if schema.accepts(record):
             yield line, at, record
+        elif isinstance(record, dict) and not (record.keys() & ID_FIELDS and record.keys() & fields):
+            message = f"A {kind} needs one of {', '.join(ID_FIELDS)}; and one of {', '.join(fields)}."
+            findings.append(Finding("RING2_SCHEMA_INVALID", message, source.name, line, at))
         else:
             faults = schema.findings(record, source.name)
             findings += (f._replace(line=line, pointer=(*at, *(f.pointer or ()))) for f in faults)
@@ -171,8 +174,7 @@ def _ranking(record: Record, naming: Naming) -> tuple[list[str], list[str], Sequ
 
 def _label_sets(record: Record, naming: Naming) -> Iterator[tuple[str, Any]]:
     if "traced_tactics" not in record:
-        field = "premise_group" if "premise_group" in record else None
-        labels = record[field] if field else _first(record, LABEL_FIELDS)
+        labels = record.get("premise_group", _first(record, LABEL_FIELDS))
         yield naming.query(record, record.get("tactic_idx")), labels
         return
     tactics = [

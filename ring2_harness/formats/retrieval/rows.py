@@ -1,6 +1,7 @@
 """A run or its labels as one long table, whatever layout it was saved in."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, cast
 
@@ -9,6 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ring2_harness.findings import Finding
+from ring2_harness.metrics.ranking.hits import Flags
 
 MOST_FINDINGS = 100_000  # of one code in one file
 _SLICE = 1 << 17  # rows worked on at a time, so that no step needs a second copy of the run
@@ -57,8 +59,12 @@ def keys(
 ) -> NDArray[Any]:
     """`key` of every row."""
     found: NDArray[Any] = np.empty(frame.height, kind)
-    for start in range(0, frame.height, _SLICE):
+
+    def fill(start: int) -> None:
         found[start : start + _SLICE] = key(frame.slice(start, _SLICE))
+
+    with ThreadPoolExecutor(2) as cores:
+        list(cores.map(fill, range(0, frame.height, _SLICE)))
     return found
 
 
@@ -67,7 +73,7 @@ def pair_key(part: pl.DataFrame) -> Keys:
     return np.asarray(part["doc"].hash().to_numpy() + codes(part) * _ODD)
 
 
-def sieve(frame: pl.DataFrame, key: Callable[[pl.DataFrame], Keys], wanted: Keys) -> pl.Series:
+def sieve(frame: pl.DataFrame, key: Callable[[pl.DataFrame], Keys], wanted: Keys) -> Flags:
     """True of each row whose key is wanted, and of the rows of a few other keys."""
     bits = max((8 * len(wanted)).bit_length(), 20)
 
@@ -76,12 +82,14 @@ def sieve(frame: pl.DataFrame, key: Callable[[pl.DataFrame], Keys], wanted: Keys
 
     table = np.zeros(1 << bits, bool)
     table[slot(wanted)] = True
-    return pl.Series(keys(frame, lambda part: table.take(slot(key(part))), bool))
+    return keys(frame, lambda part: table.take(slot(key(part))), bool)
 
 
-def picked(frame: pl.DataFrame, mask: pl.Series) -> pl.DataFrame:
-    """Those rows, each with its number as `row`."""
-    return frame.filter(mask).with_columns(row=mask.arg_true())
+def picked(frame: pl.DataFrame, mask: Flags) -> pl.DataFrame:
+    """Those rows, each with its number as `row`. Filtering the whole frame at once may copy all of it."""
+    parts = ((start, mask[start : start + _SLICE]) for start in range(0, frame.height, _SLICE))
+    found = [frame.slice(start, _SLICE).filter(part) for start, part in parts if part.any()]
+    return pl.concat(found or [frame.clear()]).with_columns(row=np.flatnonzero(mask).astype(np.uint32))
 
 
 def drop_repeats(rows: Rows, findings: list[Finding]) -> None:
@@ -103,4 +111,4 @@ def drop_repeats(rows: Rows, findings: list[Finding]) -> None:
     )
     kept = np.ones(rows.frame.height, bool)
     kept[repeats["row"].to_numpy()] = False
-    rows.frame = rows.frame.filter(kept)
+    rows.frame = picked(rows.frame, kept).drop("row")

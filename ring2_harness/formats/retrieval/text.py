@@ -1,5 +1,7 @@
 """Runs and labels in columns: TREC, MS MARCO and BEIR."""
 
+import math
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,7 +18,7 @@ from ring2_harness.formats.retrieval.rows import MOST_FINDINGS, Rows
 _BLOCK = 4 << 20
 _WINDOW = 1 << 16  # small enough to stay in the processor's cache
 _SPACE, _LINE_END = ord(" "), ord("\n")
-_TO_SPACES = bytes.maketrans(b"\t\r\v\f", b"    ")
+_TO_SPACES = bytes.maketrans(b"\t\v\f", b"   ")
 _RUN_LINES = "A run has lines of `query Q0 document rank score tag`, or `query document rank`."
 _LABEL_LINES = "Labels have lines of `query 0 document grade`, or `query document grade`."
 
@@ -47,10 +49,9 @@ def read_labels(source: Source, query: pl.Categorical, findings: list[Finding]) 
 
 
 def _unknown(source: Source, message: str) -> Unreadable:
-    to_text(next(source.line_blocks(), b""), source.name)
-    return Unreadable(
-        Finding("RING2_LINE_MALFORMED", f"No line here has a known layout. {message}", source.name)
-    )
+    text = to_text(next(source.line_blocks(), b""), source.name)
+    fault = "Its lines have no known layout." if text.strip() else "It is empty."
+    return Unreadable(Finding("RING2_LINE_MALFORMED", f"{fault} {message}", source.name))
 
 
 def _are_ranks(frame: pl.DataFrame) -> bool:
@@ -65,24 +66,43 @@ def _read(
     number, what = ("value", value) if "value" in columns.at else ("rank", "rank")
     frames, skipped, faults = [], [np.empty(0, np.int64)], list[Finding]()
     for first, frame, has_comments in _frames(source, columns):
-        sound = _sound(frame, number)
-        idle = pl.repeat(False, frame.height, eager=True)
-        if has_comments:
-            idle |= frame["query"].str.starts_with("#").fill_null(False)
-        if first <= columns.header:
-            idle |= pl.int_range(first, first + frame.height, eager=True) <= columns.header
-        if idle.any() or not sound.all():
-            idle |= frame.select(pl.all_horizontal(pl.all().is_null())).to_series()
+        if has_comments or first <= columns.header or not _all_sound(frame, number):
+            sound = _sound(frame, number)
+            idle = frame.select(
+                pl.all_horizontal(pl.all().is_null())
+                | pl.col("query").str.starts_with("#").fill_null(False)
+                | (pl.int_range(first, first + pl.len()) <= columns.header)
+            ).to_series()
             bad = frame.with_row_index("line", first).filter(~sound & ~idle).head(MOST_FINDINGS - len(faults))
             faults += (_fault(row, columns, what, source.name) for row in bad.iter_rows(named=True))
             skipped.append(first + np.flatnonzero((idle | ~sound).to_numpy()))
             frame = frame.filter(sound & ~idle)
         kept = {role: frame[role] for role in columns.at}
-        frames.append(
-            pl.DataFrame(kept | {"query": kept["query"].cast(query), "own": kept["doc"] == kept["query"]})
-        )
+        kept |= {"query": _coded(frame["query"], query), "own": frame["doc"] == frame["query"]}
+        # Polars copies a whole frame whose columns are chunked unlike each other.
+        frames.append(pl.DataFrame(kept).rechunk())
     findings += faults
     return Rows(source.name, pl.concat(frames, rechunk=False), skipped=np.concatenate(skipped))
+
+
+def _coded(ids: pl.Series, query: pl.Categorical) -> pl.Series:
+    """Most files keep a query's lines together, so that few ids need looking up."""
+    if ids.len() < 2 or ids[0] != ids[1]:
+        return ids.cast(query)
+    runs = ids.rle().struct.unnest()
+    return (
+        runs["value"]
+        .cast(query)
+        .gather(np.repeat(np.arange(runs.height, dtype=np.uint32), runs["len"].to_numpy()))
+    )
+
+
+def _all_sound(frame: pl.DataFrame, number: str) -> bool:
+    """A quick look, which spares a clean block the work of `_sound`."""
+    nulls = {column.name: column.null_count() for column in frame}
+    if nulls.pop("more", frame.height) < frame.height or any(nulls.values()):
+        return False
+    return number not in frame or math.isfinite(frame[number].sum())
 
 
 def _sound(frame: pl.DataFrame, number: str) -> pl.Series:
@@ -107,21 +127,24 @@ def _fault(row: dict[str, Any], columns: Columns, what: str, file: str) -> Findi
 
 
 def _frames(source: Source, columns: Columns) -> Iterator[tuple[int, pl.DataFrame, bool]]:
-    """Each block with one row for each line, the number of its first line, and whether it holds a #."""
+    """Each block with one row for each line, the number of its first line, and whether it has comments."""
     names = {columns.width - 1: "last"} if not columns.header else {}
     names |= {column: role for role, column in columns.at.items()}
     names |= {} if columns.more_allowed else {columns.width: "more"}
     types: dict[str, Any] = {"value": pl.Float64, "rank": pl.Float32}
     every = [names.get(column, f"unused{column}") for column in range(max(names) + 1)]
     first = 1
-    for block in source.line_blocks(_BLOCK):
+    for block in map(layouts.unix_lines, source.line_blocks(_BLOCK)):
         data, separator = _tidy(block) if columns.separator == ANY_SPACE else (block, columns.separator)
+        quoted = (columns.quoted or separator in ",;") and b'"' in data
+        if quoted:
+            _check_quotes(data, separator, source.name, first)
         try:
             frame = pl.read_csv(
                 b"\n" + data,  # or Polars would unpack a block that starts like an archive
                 has_header=False,
                 separator=separator,
-                quote_char='"' if separator in ",;" else None,
+                quote_char='"' if quoted else None,
                 schema={name: types.get(name, pl.String) for name in every},
                 columns=sorted(names),
                 ignore_errors=True,
@@ -131,17 +154,26 @@ def _frames(source: Source, columns: Columns) -> Iterator[tuple[int, pl.DataFram
             ).slice(1)
         except pl.exceptions.PolarsError:
             to_text(block, source.name, first)
-            message = "A quoted cell at or after this line does not end where its quote does."
+            message = "The lines from here on cannot be split into columns."
             raise Unreadable(Finding("RING2_LINE_MALFORMED", message, source.name, first)) from None
         if columns.separator != ANY_SPACE:
             frame = frame.with_columns(pl.col("query", "doc").str.strip_chars().replace("", None))
-        yield first, frame, b"#" in block
+        yield first, frame, b"#" in block and frame["query"].str.starts_with("#").any()
         first += frame.height
+
+
+def _check_quotes(block: bytes, separator: str, file: str, first: int) -> None:
+    """A stray quote would make Polars swallow the lines after it, and lost labels raise recall."""
+    edge = f"[^{separator}\n]".encode()
+    bare = re.sub(rb'(?<!%b)"(?:[^"\n]|"")*+"(?!%b)' % (edge, edge), b"", block)
+    if (stray := bare.find(b'"')) >= 0:
+        message = "A quote on this line does not enclose a whole cell."
+        raise Unreadable(Finding("RING2_LINE_MALFORMED", message, file, first + bare.count(b"\n", 0, stray)))
 
 
 def _tidy(block: bytes) -> tuple[bytes, str]:
     """The same lines with one separator between cells and none around them, and that separator."""
-    if b"\r" in block or b"\v" in block or b"\f" in block or (b"\t" in block and b" " in block):
+    if b"\v" in block or b"\f" in block or (b"\t" in block and b" " in block):
         block = block.translate(_TO_SPACES)
     separator = "\t" if b"\t" in block else " "
     text = np.frombuffer(block, np.uint8)
