@@ -16,6 +16,7 @@ from ring2_harness.overlap.places import Place, is_plain, place, telling
 from ring2_harness.overlap.prompts import Leak, Prompt, Where
 
 _LAST_WORD = re.compile(r"[^\W\d]*[^\w\n]*(?:\d+[^\w\n]*)?\Z")
+_CLOSING_TAG = re.compile(r"</\w*\Z")
 _DIGITS = re.compile(r"\d+")
 _FIRST_HITS, _LAST_HITS = 2, 6
 _LEAST_ITEMS = 3
@@ -68,11 +69,11 @@ class ShortLabels:
 
     def __init__(self) -> None:
         self._hits: dict[_Cue, list[_Hit]] = defaultdict(list)
-        self._labels: list[str] = []  # one of each item
+        self._labels: list[tuple[str, ...]] = []  # of each item
 
     def search(self, prompt: Prompt, labels: Sequence[str], start: int) -> bool:
         """Notes each place past `start`. True if one of them would be a leak by itself."""
-        self._labels.append(labels[0])
+        self._labels.append(tuple(labels))
         found: dict[_Cue, _Hit] = {}
         text = prompt.text
         for label in labels:
@@ -113,9 +114,12 @@ class ShortLabels:
         if len(hits) < max(_LEAST_ITEMS, _LEAST_SHARE * items) or len({hit.label for hit in hits}) < 2:
             return False
         labels = self._labels[:: math.ceil(items / _SAMPLED_LABELS)]
-        expected = items * sum(controls.chance(cue, label) for label in labels) / len(labels)
+        chances = (max(controls.chance(cue, label) for label in own) for own in labels)
+        expected = items * sum(chances) / len(labels)
         # Where one prompt has the cue many times, it brings in examples, which may match by chance.
-        alike = sum(count**2 for count in Counter(labels).values()) / len(labels) ** 2
+        hitting = {hit.label for hit in hits}
+        shares = Counter(label for own in labels for label in hitting.intersection(own))
+        alike = min(sum((count / len(labels)) ** 2 for count in shares.values()), 1)
         expected = max(expected, items * controls.examples(cue, alike))
         # A small sample can miss the coincidences that examples bring.
         margin = _LEAST_ITEMS + 2 if controls.use_otherwise(cue) else 0
@@ -147,8 +151,9 @@ class _Controls:
                 _cues(label, other.text) for other in self._sample if label not in other.labels
             ]
         others = self._cues[label]
-        if not others:  # every item has this label, so only the wording can tell
-            return float(not (cue.told and is_plain(cue.words)))
+        if not others:  # every item has this label, so only a hint that some lack can be told apart
+            everywhere = all(cue.words in other.text for other in self._sample)
+            return float(everywhere and (len(self._sample) > 1 or "hint" not in cue.words))
         return sum(cue in cues for cues in others) / len(others)
 
     def examples(self, cue: _Cue, alike: float) -> float:
@@ -161,13 +166,14 @@ class _Controls:
     def use_otherwise(self, cue: _Cue) -> bool:
         """Whether the cue also brings in values that are not the item's label, as examples do."""
         asked = cue.words.strip()  # a few-shot prompt ends with the cue of its examples
-        if asked and not cue.last and any(other.text.endswith(asked) for other in self._sample):
+        if asked.endswith(":") and not cue.last and any(other.text.endswith(asked) for other in self._sample):
             return True
         value = re.compile(re.escape(cue.words) + r"(?=-?\w" + (r"[^\n]{0,40}\Z)" if cue.last else ")"))
         return any(
             not other.text.startswith(other.labels, match.end())
             for other in self._sample
             for match in value.finditer(other.text)
+            if not _CLOSING_TAG.search(other.text, max(match.start() - 40, 0), match.start())
         )
 
 

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from makers import amb_run
 from ring2_harness import CannotStart
 from support import FIXTURES, audit, codes, copy, editing, errors, write
 
@@ -88,3 +89,41 @@ def test_an_annotation_in_what_a_pverify_reviewer_saw(tmp_path, field):
         rows[0]["gt_text"] = note
         rows[0][field] = samples[0][field] = f"{note} {rows[0][field]}"
     assert "LABEL_IN_PROMPT" in errors(audit(run))
+
+
+@pytest.mark.parametrize(
+    ("task", "role", "addition"),
+    [
+        ("prover", "policy_prompt", "\nFor inspiration: {reference}"),
+        (
+            "verifier",
+            "verifier_prompt",
+            "\n<first_fatal_error_step>\n\n{step}\n\n</first_fatal_error_step>\n\nGo.",
+        ),
+        ("verifier", "verifier_prompt", "\nThe ground truth is {verdict}."),
+    ],
+)
+def test_amb_leaks_are_found_from_the_run_alone(tmp_path, task, role, addition):
+    run = copy(FIXTURES / f"amb-{task}/run", tmp_path / "run")
+    (run / "results.jsonl").unlink()
+    assert audit(run)["status"] == "PASS"
+    with editing(run / "records/000001_000.json") as record:
+        record["inputs"][role] += addition.format(
+            reference=amb_run.row(1)["reference_solution"].replace("factors,", "splits"),
+            step=record.get("first_error_step"),
+            verdict="correct" if record.get("is_correct") else "incorrect",
+        )
+    assert "LABEL_IN_PROMPT" in errors(audit(run))
+
+
+def test_amb_is_scored_without_every_sample_of_a_leaked_problem(tmp_path):
+    train = jsonl(tmp_path / "train.jsonl", [amb_run.row(0)])
+    receipt = audit(FIXTURES / "amb-prover/run", train=train)
+    items = receipt["items"]
+    rest = [
+        v
+        for v, own in zip(items["values"]["all/pessimistic"], items["cluster"], strict=True)
+        if own != "squares-0"
+    ]
+    assert receipt["metrics"]["without_leaked/all/pessimistic"] == pytest.approx(sum(rest) / len(rest))
+    assert receipt["metrics"]["without_leaked/all/pessimistic"] != receipt["metrics"]["all/pessimistic"]

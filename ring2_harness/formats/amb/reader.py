@@ -94,7 +94,8 @@ def _replay_all(
     evidence: Evidence, manifest: Document, roster: Roster, run: Run
 ) -> dict[tuple[int, int], Proof]:
     settings, templates = Settings.of(manifest), given.templates(evidence, manifest, run)
-    proofs, counts = {}, Counter(reviews=0, invalid_reviews=0)
+    proofs: dict[tuple[int, int], Proof] = {}
+    counts = Counter(reviews=0, invalid_reviews=0)
     has_labels = False
     for each in copies.each_record(evidence, settings.task, run):
         first = each[0]
@@ -111,6 +112,13 @@ def _replay_all(
                     run.show(shown)
                     has_labels = has_labels or any(shown.labels)
         run.findings += roster.enter(first)
+        if (
+            not proofs
+            and settings.use_reference_solution
+            and prompts.reference
+            and first.record["verifier_trials"]
+        ):
+            run.traits.add("reference_in_first_record")
         tally(first.record, settings, counts)
         proofs[place(first)] = Proof.of(first.record, settings)
     if not has_labels:

@@ -9,6 +9,7 @@ from ring2_harness.model import Shown
 from ring2_harness.protocols.amb import prompts
 from ring2_harness.protocols.amb.dataset import Row
 from ring2_harness.protocols.amb.manifest import Settings
+from ring2_harness.protocols.amb.replies import ACCEPT
 
 _CODE = "RING2_PROMPT_MISMATCH"
 
@@ -76,7 +77,8 @@ class Prompts:
     def shown(self) -> Iterator[Shown]:
         """For the leakage checks: the prompt of the system under test, and what it should lack."""
         record, file, line = self._copy
-        problem, reference = record["problem"], [self._reference] if self._reference else []
+        problem, known = record["problem"], self.reference
+        reference = [known] if known else []
         if self._settings.task == "prover":
             item, prompt, allowed = record["problem_id"], record["inputs"]["policy_prompt"], [problem]
         else:
@@ -89,4 +91,16 @@ class Prompts:
             yield base._replace(labels=reference, kind="reference solution")
         if self._settings.task == "verifier":
             comments = [self._annotation.reviewer_comment] if self._annotation else []
-            yield base._replace(labels=comments, kind="annotation")
+            step = (self._annotation.labels if self._annotation else record)["first_error_step"]
+            verdicts = ("correct", "true") if step == ACCEPT else ("incorrect", "false")
+            yield base._replace(labels=[*comments, str(step), *verdicts], kind="annotation")
+
+    @property
+    def reference(self) -> str:
+        """With no dataset or template: whatever a prover's judge saw between the problem and the proof."""
+        values = self._values
+        if "human_solution" in values or "verifier" in self._templates or self._settings.task != "prover":
+            return self._reference
+        after = self._copy.record["inputs"].get("verifier_prompt", "").partition(values["problem"])[2]
+        between = after.rpartition(values["solution"])[0].strip() if values["solution"] else ""
+        return "" if prompts.NO_REFERENCE in between.split() else between
