@@ -128,6 +128,14 @@ def test_pass_at_k_of_too_few_epochs_is_not_taken_as_one(tmp_path):
     assert claim["explained_by"][0]["policy"] == 'conventions = { short_pass_at_k = "one" }'
 
 
+@pytest.mark.parametrize("name", ["std", "bootstrap_stderr"])
+def test_another_metric_cannot_stand_in_for_accuracy(tmp_path, name):
+    log = make.write(tmp_path, [make.sample(0, "C"), make.sample(1, "I")], {"stderr": 0.5})
+    with editing(log) as document:
+        document["results"]["scores"][0]["metrics"]["accuracy"] = {"name": name, "value": 0.5**0.5}
+    assert errors(audit(log)) == {"CLAIM_UNVERIFIABLE"}
+
+
 def test_a_reducer_of_the_tasks_own_is_unverifiable(tmp_path):
     log = make.write(tmp_path, [make.sample(0, "C")], {"accuracy": 1.0}, reducer="best_effort")
     assert errors(audit(log)) == {"CLAIM_UNVERIFIABLE"}

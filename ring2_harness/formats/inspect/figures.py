@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
+from string import digits
 from typing import Any
 
 from ring2_harness import mapping
@@ -65,6 +66,8 @@ class Figures:
                 self.log.place.finding("RING2_RECORDS_DISAGREE", message, *at, item=name)
             )
             return
+        if not key.rstrip(digits).endswith(stored["name"].rpartition("/")[2].rstrip(digits)):
+            metric = Metric("", {})  # published under one name and computed as another
         if metric.name == "frequency" or metric.key is not None:
             view = View(self.log, view.scorer, metric.key or view.key, view.reducer if metric.key else None)
         compute: Any = unknown
