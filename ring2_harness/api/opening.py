@@ -39,6 +39,7 @@ def open_run(
     for role, files in given.items():
         for file in filter(None, files):
             evidence.give(role, Path(file), path)
+    format_name = format_name or policy.settings.get("format")
     policy = policies.with_run_policy(policy, evidence)
     if fields:
         policy = policy.updated({"fields": dict(fields)})
@@ -46,7 +47,8 @@ def open_run(
         inside = Finding("RING2_POLICY_INSIDE_RUN", "The --policy file lies inside the audited folder.")
         policy = replace(policy, findings=(*policy.findings, inside))
 
-    name = format_name or policy.settings.get("format") or formats.recognise(evidence, policy)
+    # The run's own word comes last, or it could ask to be read as a format with fewer checks.
+    name = format_name or formats.recognise(evidence, policy) or policy.settings.get("format")
     if name is None:
         return _unrecognised(evidence, policy)
     layout = formats.load(name)

@@ -85,3 +85,9 @@ def test_a_policy_can_add_a_schema(run, tmp_path):
 def test_an_added_schema_must_stand_alone(run, tmp_path, schema):
     with pytest.raises(CannotStart, match="schema"):
         audit(run, policy=added_schema(tmp_path, schema))
+
+
+def test_the_run_cannot_choose_a_format_with_fewer_checks(run):
+    write(run / "results.csv", "id,score\na,1\n")
+    write(run / "ring2.toml", 'format = "table"\n[claims]\nmean = "1.00"')
+    assert audit(run)["format"] == "ring2"
