@@ -82,6 +82,7 @@ def test_each_layout_passes_shows_no_document_and_rejects_every_case(check, role
         ("run", RUN + "q9 Q0 e 1 1 t\nq9 Q0 e 2 0 t\n", "ID_REPEATED", 6),
         ("run", RUN.encode() + b"q2 Q0 \xff 3 -3 t\n", "FILE_UNREADABLE", 5),
         ("run", RUNS["ms marco"] + "q2\te\t3\t4\n", "LINE_MALFORMED", 5),
+        ("run", RUN + "q2 Q0 e 3 -3\n", "LINE_MALFORMED", 5),
         ("run", QRELS, "LINE_MALFORMED", None),
         ("run", "", "LINE_MALFORMED", None),
         ("run", RUN.replace("q", "topic"), "NO_RECORDS", None),

@@ -15,8 +15,8 @@ from ring2_harness.formats.retrieval import columns as layouts
 from ring2_harness.formats.retrieval.columns import ANY_SPACE, Columns
 from ring2_harness.formats.retrieval.rows import MOST_FINDINGS, Rows
 
-_BLOCK = 4 << 20
-_WINDOW = 1 << 16  # small enough to stay in the processor's cache
+_BLOCK = 8 << 20
+_WINDOW = 1 << 18  # small enough to stay in the processor's cache
 _SPACE, _LINE_END = ord(" "), ord("\n")
 _TO_SPACES = bytes.maketrans(b"\t\v\f", b"   ")
 _RUN_LINES = "A run has lines of `query Q0 document rank score tag`, or `query document rank`."
@@ -135,7 +135,11 @@ def _frames(source: Source, columns: Columns) -> Iterator[tuple[int, pl.DataFram
     every = [names.get(column, f"unused{column}") for column in range(max(names) + 1)]
     first = 1
     for block in map(layouts.unix_lines, source.line_blocks(_BLOCK)):
-        data, separator = _tidy(block) if columns.separator == ANY_SPACE else (block, columns.separator)
+        data, separator, cells = (
+            _tidy(block) if columns.separator == ANY_SPACE else (block, columns.separator, 0)
+        )
+        # The tag is read only to find a line that lacks it, and a count of cells rules that out faster.
+        wanted = [at for at, name in sorted(names.items()) if name != "last" or cells != columns.width]
         quoted = (columns.quoted or separator in ",;") and b'"' in data
         if quoted:
             _check_quotes(data, separator, source.name, first)
@@ -146,7 +150,7 @@ def _frames(source: Source, columns: Columns) -> Iterator[tuple[int, pl.DataFram
                 separator=separator,
                 quote_char='"' if quoted else None,
                 schema={name: types.get(name, pl.String) for name in every},
-                columns=sorted(names),
+                columns=wanted,
                 ignore_errors=True,
                 truncate_ragged_lines=True,
                 missing_columns="insert",
@@ -171,16 +175,25 @@ def _check_quotes(block: bytes, separator: str, file: str, first: int) -> None:
         raise Unreadable(Finding("RING2_LINE_MALFORMED", message, file, first + bare.count(b"\n", 0, stray)))
 
 
-def _tidy(block: bytes) -> tuple[bytes, str]:
-    """The same lines with one separator between cells and none around them, and that separator."""
+def _tidy(block: bytes) -> tuple[bytes, str, float]:
+    """The same lines with one separator between cells; that separator; and a line's mean number of cells.
+
+    The mean is 0 unless the block was tidy already, and ends with a whole line.
+    """
     if b"\v" in block or b"\f" in block or (b"\t" in block and b" " in block):
         block = block.translate(_TO_SPACES)
     separator = "\t" if b"\t" in block else " "
     text = np.frombuffer(block, np.uint8)
-    windows = (text[start : start + _WINDOW + 1] <= _SPACE for start in range(0, len(text), _WINDOW))
-    if text[0] > _SPACE and not any((white[1:] & white[:-1]).any() for white in windows):
-        return block, separator
+    tidy, cells, lines = text[0] > _SPACE, 0, 0
+    for start in range(0, len(text), _WINDOW):
+        window = text[start : start + _WINDOW + 1]
+        white = window <= _SPACE
+        tidy = tidy and not (white[1:] & white[:-1]).any()
+        cells += int(np.count_nonzero(white[1:]))
+        lines += int(np.count_nonzero(window[1:] == _LINE_END))
+    if tidy:
+        return block, separator, cells / lines if text[-1] == _LINE_END else 0
     gap = text == ord(separator)
     idle = gap.copy()
     idle[1:] &= gap[:-1] | (text[:-1] == _LINE_END)
-    return text[~idle].tobytes(), separator
+    return text[~idle].tobytes(), separator, 0
