@@ -35,6 +35,7 @@ class _Hit(NamedTuple):
     where: Where
     label: str
     place: Place
+    late: bool  # it comes after the question
     enough: bool  # it would be a leak even if no other item had one
 
 
@@ -78,8 +79,7 @@ class ShortLabels:
         text = prompt.text
         for label in labels:
             offsets = occurrences(label, text, start)
-            if len(offsets) == 1 and label in prompt.listed:
-                continue
+            option = len(offsets) == 1 and label in prompt.listed
             for offset in offsets:
                 end = offset + len(label)
                 how = place(text, offset, end)
@@ -87,10 +87,11 @@ class ShortLabels:
                     how = max(how, Place.SET_OFF)
                 if how <= Place.PASSAGE or ((how < Place.TOLD or prompt.secret) and prompt.allows(offset)):
                     continue
-                if how == Place.PROSE and 0 <= text.rfind("?") < offset:
-                    how = Place.SET_OFF  # it comes after the question, so the template put it there
                 cue = _cue(text, offset, end, how == Place.TOLD)
-                found[cue] = _Hit(prompt.where, label, how, _is_enough(prompt, cue, offset, label))
+                if option and (not cue.told or "\n" in cue.words):
+                    continue
+                late = 0 <= text.rfind("?") < offset
+                found[cue] = _Hit(prompt.where, label, how, late, _is_enough(prompt, cue, offset, label))
         for cue, hit in found.items():
             self._hits[cue].append(hit)
         return any(hit.enough for hit in found.values())
@@ -100,8 +101,7 @@ class ShortLabels:
         controls = _Controls(sample)
         for cue, hits in self._hits.items():
             if self._follows_the_label(cue, hits, controls):
-                how = "follows the same words in its prompt as other items' own labels do in theirs"
-                yield from (Leak(hit.where, how, hit.place >= Place.SET_OFF) for hit in hits)
+                yield from _pattern_leaks(cue, hits, controls)
             elif any(hit.enough for hit in hits) and not (cue.told and controls.use_otherwise(cue)):
                 yield from (
                     Leak(hit.where, "is given in its prompt, and not in other items' prompts")
@@ -124,6 +124,18 @@ class ShortLabels:
         # A small sample can miss the coincidences that examples bring.
         margin = _LEAST_ITEMS + 2 if controls.use_otherwise(cue) else 0
         return len(hits) >= max(3 * expected + 4 * math.sqrt(expected), margin + 3 * expected)
+
+
+def _pattern_leaks(cue: _Cue, hits: Sequence[_Hit], controls: "_Controls") -> Iterator[Leak]:
+    def mostly(count: int) -> bool:
+        return 5 * count >= 4 * len(hits)
+
+    set_off = mostly(sum(hit.place >= Place.SET_OFF for hit in hits))
+    # Otherwise the cue is a word such as "the", in a text that the answer is meant to come from.
+    if set_off or not controls.use_otherwise(cue):
+        how = "follows the same words in its prompt as other items' own labels do in theirs"
+        sure = set_off or mostly(sum(hit.late for hit in hits))
+        yield from (Leak(hit.where, how, sure) for hit in hits)
 
 
 def _is_enough(prompt: Prompt, cue: _Cue, offset: int, label: str) -> bool:

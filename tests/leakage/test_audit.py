@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from makers import amb_run
+from makers import amb_run, inspect_log, lm_eval_run
 from ring2_harness import CannotStart
 from support import FIXTURES, audit, codes, copy, editing, errors, write
 
@@ -127,3 +127,61 @@ def test_amb_is_scored_without_every_sample_of_a_leaked_problem(tmp_path):
     ]
     assert receipt["metrics"]["without_leaked/all/pessimistic"] == pytest.approx(sum(rest) / len(rest))
     assert receipt["metrics"]["without_leaked/all/pessimistic"] != receipt["metrics"]["all/pessimistic"]
+
+
+@pytest.mark.parametrize(
+    ("config", "found"),
+    [
+        ({"training_split": "train", "test_split": "test"}, None),
+        ({"training_split": "train", "test_split": "test", "fewshot_split": "test"}, "TEST_SPLIT_USED"),
+        (
+            {"training_split": "a", "validation_split": "b", "fewshot_config": {"split": "b"}},
+            "TEST_SPLIT_USED",
+        ),
+        ({"training_split": "test", "validation_split": "dev", "test_split": "test"}, "TEST_SPLIT_USED"),
+        ({"training_split": "train", "test_split": "test", "fewshot_split": "test", "num_fewshot": 0}, None),
+        ({"test_split": "test", "fewshot_split": "test"}, "TEST_SPLIT_USED_BY_DESIGN"),
+        ({"test_split": "test"}, "TEST_SPLIT_USED_BY_DESIGN"),
+        ({"test_split": "test", "fewshot_config": {"samples": [{"question": "Own?"}]}}, None),
+    ],
+)
+def test_where_lm_eval_takes_its_examples(tmp_path, config, found):
+    rows = [lm_eval_run.reply_row(n, exact_match=n % 2) for n in range(4)]
+    receipt = audit(lm_eval_run.write(tmp_path, rows, **{"num_fewshot": 2, **config}))
+    assert list(receipt["finding_counts"]) == [f"RING2_{found}"] * bool(found)
+    assert (receipt["status"] == "blocked") == (found == "TEST_SPLIT_USED")
+
+
+@pytest.mark.parametrize("hint", ["", "Hint: {letter}\n", "Hint: {text}\n"])
+def test_lm_eval_choices_are_no_leak_but_a_hint_is(tmp_path, hint):
+    def row(n, question):
+        texts, gold = [f"{n + k} legs" for k in range(4)], n % 4
+        listed = "".join(f"{letter}. {text}\n" for letter, text in zip("ABCD", texts, strict=True))
+        prompt = f"{question}?\n{listed}{hint.format(letter='ABCD'[gold], text=texts[gold])}Answer:"
+        responses = [[str(-1.0 - k), "False"] for k in range(4)]
+        doc, requests = {"question": question, "choices": texts}, [(prompt, f" {c}") for c in "ABCD"]
+        return lm_eval_run.row(n, doc, gold, requests, responses, acc=float(gold == 0))
+
+    rows = map(row, range(8), questions(8))
+    run = lm_eval_run.write(tmp_path / "run", rows, output_type="multiple_choice")
+    assert audit(run)["finding_counts"] == ({"RING2_LABEL_IN_PROMPT": 8} if hint else {})
+    metrics = audit(run, train=jsonl(tmp_path / "train.jsonl", [{"q": questions()[0]}]))["metrics"]
+    assert (metrics["quiz/acc,none"], metrics["without_leaked/quiz/acc,none"]) == (0.25, pytest.approx(1 / 7))
+
+
+def test_inspect_is_scored_without_what_leaked(tmp_path):
+    samples = [inspect_log.sample(n, "CI"[n > 0]) | {"input": q} for n, q in enumerate(questions(4))]
+    log = inspect_log.write(tmp_path / "run", samples, {"accuracy": 0.25})
+    receipt = audit(log, train=jsonl(tmp_path / "train.jsonl", [{"q": questions()[0]}]))
+    assert errors(receipt) == {"OVERLAP_EXACT"}
+    assert [receipt["metrics"][name] for name in receipt["headline"]] == [0.25, 0]
+
+
+def test_no_honest_run_of_the_corpus_has_a_label_in_its_prompt(corpus):
+    runs = [(run, {}) for run in sorted(corpus.glob("harness/[il]*"))]
+    for run in sorted(corpus.glob("amb/runs/*")):
+        task = json.loads((run / "manifest.json").read_bytes())["task"]
+        runs += [(run, {}), (run, {"labels": corpus / f"amb/data/{task}.jsonl"})]
+    assert len(runs) > 20
+    for run, options in runs:
+        assert not errors(audit(run, **options)) & {"LABEL_IN_PROMPT", "TEST_SPLIT_USED"}, run.name

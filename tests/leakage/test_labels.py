@@ -88,6 +88,9 @@ HONEST = {
         f"Context: {sentence(r)}. It was built by {a} in May.\n\nQuestion: {q}\nAnswer:"
     ),
     "passage last": lambda r, q, a, o, n: f"Question: {q}\nPassage: {sentence(r)}. Its name is {a}.\nAnswer:",
+    "story": lambda r, q, a, o, n: (
+        f"{q} Then the {word(r)} saw the {a.split()[0]} by the {word(r)} and took the"
+    ),
     "asked twice": lambda r, q, a, o, n: (
         f"{q}\n{options(r, a, o, '{letter}) ')}\nRead it again: {q}\nAnswer:"
     ),
@@ -183,6 +186,12 @@ def test_the_letter_of_the_right_option_is_a_label_too():
 
     assert search(item(n, "Hint: B" * (n == 3)) for n in range(8))[0] == {"3"}
     assert search(item(n, "Hint: B") for n in range(8))[0] == set()
+
+
+def test_options_that_only_seem_to_be_listed_excuse_no_hint():
+    items = [Shown(str(n), prompt=f"Which cab {n}?", labels=["AB"[n % 2]], options="AB") for n in range(4)]
+    items[1] = items[1]._replace(prompt="Which cab?\nHint: B")
+    assert search(items)[0] == {"1"}
 
 
 def test_a_label_with_no_spaces():

@@ -1,7 +1,7 @@
 """lm-evaluation-harness: a results file and the samples that pair with it. See docs/lm-eval.md."""
 
 from ring2_harness.evidence import Evidence
-from ring2_harness.formats import Format
+from ring2_harness.formats import ALWAYS_FORBIDDEN, Format
 from ring2_harness.formats.lm_eval import layout
 from ring2_harness.model import Run
 from ring2_harness.policy import Policy
@@ -22,6 +22,7 @@ def _read(evidence: Evidence, policy: Policy, run: Run) -> None:
 FORMAT = Format(
     _recognises,
     _read,
+    forbids=lambda name: ALWAYS_FORBIDDEN - {"shots"},  # shots.py knows when that is by design
     belongs=layout.belongs,
     conventions={
         "average": ("binary", "macro", "weighted", "micro"),

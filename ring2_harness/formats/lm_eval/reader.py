@@ -8,7 +8,7 @@ from typing import Any
 from ring2_harness import schemas
 from ring2_harness.evidence import Evidence, Source
 from ring2_harness.findings import Finding, Unreadable
-from ring2_harness.formats.lm_eval import hashes, layout, results
+from ring2_harness.formats.lm_eval import hashes, layout, results, shots
 from ring2_harness.formats.lm_eval.figures import BOOTSTRAPPED, Figures, unscored
 from ring2_harness.formats.lm_eval.results import Key, Task
 from ring2_harness.formats.lm_eval.samples import Samples
@@ -136,6 +136,8 @@ class _Reader:
         for key, column in task.columns.items():
             owners = (f"{task.label}/", f"{task.name}/", "")
             column.recipe = self._recipes.tally(*(o + n for o in owners for n in (str(key), key.metric)))
+        run.findings += shots.findings(task, file)
+        run.checked.add("test_split_use")
         self.paired |= {source.name: task for source in sources}
         if not sources:
             message = "This task has no samples file beside its results. Run the harness with --log_samples."

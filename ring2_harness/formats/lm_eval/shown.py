@@ -1,6 +1,7 @@
 """What the model was shown for one document, for the leakage checks."""
 
 import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,22 +11,35 @@ from ring2_harness.model import Shown
 _QUESTIONS = ("question", "problem", "query", "input", "goal", "sentence", "ctx", "text", "prompt")
 _PASSAGES = {"passage", "context", "article", "story", "paragraph", "support", "document", "premise"}
 _OPTIONS = ("choices", "options", "endings")
+_SOLUTIONS = ("solution", "answer")
+# Any long field may be what the task works on, unless its name says otherwise.
+_LONG = 200
+_TELLING = re.compile("^(answer|solution|hint|gold|target|reference|label|explanation|prompt|query)")
 
 
 def shown(item: str, row: Row, asked: list[list[Any]], replayer: Replayer) -> Shown:
     fields = {key.lower(): value for key, value in row["doc"].items()}
     texts = {key: value for key, value in fields.items() if type(value) is str}
+    target = str(row["target"])
     question = next((texts[key] for key in _QUESTIONS if key in texts), None)
-    question = question or max(texts.values(), key=len, default="")
     if replayer.kind == "loglikelihood_rolling":  # the text itself is what is scored
-        return Shown(item, question)
-    labels = [str(row["target"])]
+        return Shown(item, question or target)
+    labels = [target]
+    labels += [texts[key] for key in _SOLUTIONS if f"\\boxed{{{target}}}" in texts.get(key, "")]
+    others = {key: text for key, text in texts.items() if text not in labels}
+    question = question or max(others.values(), key=len, default="")
     options = [text for key in _OPTIONS for text in _texts(fields.get(key))]
     if replayer.kind == "multiple_choice":
-        readings = replayer.readings(row, asked)
-        choices, gold = readings[0] if readings and replayer.applies else ((), ())
-        labels, options = [choices[n] for n in gold if 0 <= n < len(choices)], [*choices]
-    passages = [text for key, text in texts.items() if key in _PASSAGES]
+        choices, gold = next(iter(replayer.readings(row, asked)), ((), ()))
+        # Where the choices are only letters, the document holds what they stand for.
+        if len(options) != len(choices) or any(len(choice) > len("(A)") for choice in choices):
+            options = [*choices]
+        labels = [each[n] for each in (options, choices) for n in gold if 0 <= n < len(choices)]
+    passages = [
+        text
+        for key, text in others.items()
+        if key in _PASSAGES or (len(text) > _LONG and text is not question and not _TELLING.search(key))
+    ]
     return Shown(item, question, _prompt(asked[0][0]), labels, passages, options)
 
 
