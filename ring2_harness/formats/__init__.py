@@ -14,7 +14,7 @@ from ring2_harness.policy import Policy
 # These fit many files, so they are tried last, in this order.
 _GENERAL = ("retrieval", "table")
 # Groups of rules in checks/scan/field_rules.py that hold for any file of any run.
-ALWAYS_FORBIDDEN = frozenset({"tuning", "overclaim"})
+ALWAYS_FORBIDDEN = frozenset({"tuning", "shots", "overclaim"})
 # Parts of a policy that mean something only to some formats.
 POLICY_KEYS = ("fields", "expect", "table", "exclusions", "recipes")
 

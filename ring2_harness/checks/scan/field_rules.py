@@ -41,6 +41,7 @@ _BODIES = (
 _ORACLE_LABELS = ("oracle needed premise", "oracle premise", "oracle label")
 _LABELS = (*_ORACLE_LABELS, "needed premise", "gold premise", "gt premise", "ground truth premise")
 _SOURCES = ("tuning split", "tune split", "tuned on", "tuning set", "selection split", "selected on")
+_SHOTS = ("shot split", "shots split", "shot source", "shots from", "demo split", "exemplar split")
 _PERMITS = ("allow", "authorized", "authorised", "permitted", "enabled", "included", "exported", "visible")
 _DENIES = ("excluded", "withheld", "forbidden")
 
@@ -67,6 +68,9 @@ RULES = (
     *_flags("bodies", _BODY, "a flag that allows a proof, provider or private body", _ABOUT_BODIES),
     *_flags("tuning", _TUNING, "a flag for tuning on the test split", _ABOUT_TUNING, "tuning", "tuned"),
     Rule("tuning", _TUNING, "the test split as a source for tuning", "test", _SOURCES, ".*{}(s|split)?"),
+    Rule(
+        "shots", "RING2_TEST_SPLIT_USED", "the test split as a source of examples", "test", _SHOTS, ".*{}s?"
+    ),
     Rule(
         "overclaim",
         _OVERCLAIM,
