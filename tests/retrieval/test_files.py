@@ -120,6 +120,15 @@ def test_a_run_without_labels_says_what_to_give(tmp_path):
         assert (result.exit_code, "--labels" in result.output) == (2, True), name
 
 
+def test_swapped_files_are_named_as_such(check):
+    assert "This looks like labels" in check(QRELS, RUN)["findings"][0]["message"]
+
+
+def test_a_third_column_of_whole_scores_is_explained(check):
+    (claim,) = check("q1 doc#a 9\nq1 docb 8\nq2 docc 7\nq2 docd 6\nq2 e 5\n")["claims"]
+    assert 'conventions = { order = "score" }' in [way["policy"] for way in claim["explained_by"]]
+
+
 def test_a_folder_with_one_run():
     folder = FIXTURES / "retrieval-trec"
     receipt = audit(folder, labels=folder / "qrels.txt", claims={"num_q": "8"}, negative_cases=CASES)

@@ -13,6 +13,8 @@ def _recognises(evidence: Evidence, policy: Policy) -> bool:
         return False
     if evidence.labels is None:
         return any(map(layout.surely_a_run, layout.candidates(evidence)))
+    if layout.opens_as_trec(evidence.labels.head()):
+        return True  # the two were swapped, which the reader will say
     # Either file will do, since the other may be damaged.
     return layout.like_labels(evidence.labels) or any(map(layout.like_a_run, layout.candidates(evidence)))
 

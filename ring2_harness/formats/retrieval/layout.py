@@ -47,11 +47,15 @@ def is_trec(head: bytes) -> bool:
     return bool(found and found.width == 6 and not found.header and found.separator == columns.ANY_SPACE)
 
 
+def opens_as_trec(head: bytes) -> bool:
+    return _TREC_LINE.match(head) is not None
+
+
 def surely_a_run(source: Source) -> bool:
     """Whether it could be nothing else, even with no labels to go by."""
     head = source.head()
     if not is_json(head):
-        return bool(_TREC_LINE.match(head) or _MS_MARCO.match(head) or is_pickle(source))
+        return bool(opens_as_trec(head) or _MS_MARCO.match(head) or is_pickle(source))
     record = _first_record(head)
     return (
         "retrieved_premises" in record or record.keys() >= {"decl_name", "premises"} or _nested_numbers(head)

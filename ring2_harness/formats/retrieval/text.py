@@ -32,8 +32,9 @@ def read_run(source: Source, query: pl.Categorical, findings: list[Finding]) -> 
     frame = rows.frame
     if "value" not in columns.at:
         rows.frame, rows.order = frame.with_columns(value=-pl.col("rank").cast(pl.Float64)), "rank"
-    elif "rank" not in columns.at and not columns.header and _are_ranks(frame):
-        rows.frame, rows.order = frame.with_columns(rank=pl.col("value")), "rank"
+    elif "rank" not in columns.at and not columns.header:
+        rows.frame = frame.with_columns(rank=pl.col("value"))
+        rows.order = "rank" if _are_ranks(frame) else "score"
     return rows
 
 
