@@ -17,7 +17,7 @@ from ring2_harness.reports import words
 from ring2_harness.reports.table import marked
 
 _STYLES = {"match": "green", "mismatch": "bold red", "unverifiable": "bold yellow"}
-_MOST_CLAIMS = 14  # matching ones; every other claim is shown
+_MOST_CLAIMS = 10  # of those that match
 _MOST_PLACES = 5  # for one code
 
 
@@ -37,7 +37,11 @@ def show_receipt(receipt: Receipt) -> None:
         console.print(Text("\n".join(notes), "dim"))
     # The marked table has shown the claims that match; the rest are listed with their full names.
     in_table = {(table["file"], "match") for table in receipt.get("tables", ())}
-    _claims(console, [c for c in receipt["claims"] if (c["file"], c["verdict"]) not in in_table])
+    _claims(
+        console,
+        [c for c in receipt["claims"] if (c["file"], c["verdict"]) not in in_table],
+        receipt["headline"],
+    )
     claimed = {claim["name"] for claim in receipt["claims"]}
     _pairs(console, "Figures", {n: receipt["metrics"][n] for n in receipt["headline"] if n not in claimed})
     _pairs(console, "Outcomes", receipt["outcomes"])
@@ -86,10 +90,11 @@ def _notes(console: Console, receipt: Mapping[str, Any]) -> None:
         console.print(Text(note, style="yellow"))
 
 
-def _claims(console: Console, claims: Sequence[Mapping[str, Any]]) -> None:
+def _claims(console: Console, claims: Sequence[Mapping[str, Any]], headline: Sequence[str]) -> None:
     # Several files may publish the same figure.
     distinct = list({(c["name"], c["claimed"], c["verdict"]): c for c in claims}.values())
     matching = [claim for claim in distinct if claim["verdict"] == "match"]
+    matching.sort(key=lambda claim: claim["name"] not in headline)
     shown = [claim for claim in distinct if claim["verdict"] != "match"][:50] + matching[:_MOST_CLAIMS]
     if not shown:
         return
