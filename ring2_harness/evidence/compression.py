@@ -17,10 +17,11 @@ else:
     from backports import zstd
     from backports.zstd import zipfile
 
-__all__ = ["DAMAGE", "PARQUET", "ZIP", "stream_opener", "zipfile"]
+__all__ = ["DAMAGE", "PARQUET", "SUFFIX", "ZIP", "stream_opener", "zipfile"]
 
 ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 PARQUET = b"PAR1"
+SUFFIX = r"(?:\.(?:gz|bz2|xz|zst))?"  # a pattern for what may follow a file's usual name
 # zipfile raises RuntimeError for an encrypted member and for an unknown method.
 DAMAGE = (
     *(OSError, EOFError, ValueError, RuntimeError),

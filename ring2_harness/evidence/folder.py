@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 import stat
 import unicodedata
 from collections.abc import Callable
@@ -11,6 +12,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO
 
+from ring2_harness.evidence.compression import SUFFIX
 from ring2_harness.evidence.limits import Limits
 from ring2_harness.evidence.source import Source
 from ring2_harness.findings import CannotStart, Finding, Unreadable
@@ -33,6 +35,11 @@ class Evidence:
     def matching(self, pattern: str) -> list[Source]:
         """The run's files that fit a glob, by name. `*` crosses folders."""
         return [source for name, source in self.files.items() if fnmatchcase(name, pattern)]
+
+    def find(self, name: str) -> Source | None:
+        """The file of this name, or else its compressed copy."""
+        packed = re.compile(re.escape(name) + SUFFIX)
+        return self.files.get(name) or next((s for n, s in self.files.items() if packed.fullmatch(n)), None)
 
     def require(self, name: str) -> Source:
         if name not in self.files:
