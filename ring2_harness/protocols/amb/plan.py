@@ -1,7 +1,7 @@
 """The calls that make one record: replies so far in; the next requests, or the finished record, out."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from ring2_harness.protocols.amb import prompts, replies
 from ring2_harness.protocols.amb.dataset import Row
@@ -17,6 +17,12 @@ class Call(NamedTuple):
 class Request(NamedTuple):
     call: Call
     prompt: str  # sent as the one user message
+
+
+class Answers(Protocol):
+    """The replies so far. A dict will do."""
+
+    def get(self, call: Call, /) -> Response | None: ...
 
 
 def record_key(row: int, sample: int) -> str:
@@ -45,9 +51,7 @@ class Plan:
         self._rows = rows
         self._templates = templates
 
-    def advance(
-        self, number: int, sample: int, answers: Mapping[Call, Response]
-    ) -> list[Request] | dict[str, Any]:
+    def advance(self, number: int, sample: int, answers: Answers) -> list[Request] | dict[str, Any]:
         """Every request that can be made now for one sample of a row, or its record if none is left."""
         row, repeats = self._rows[number], self._settings.verifier_repeats
         record = {**row.stored, "verifier_trials": [], "inputs": {}, **stamp(self._manifest, number, sample)}
@@ -63,7 +67,7 @@ class Plan:
             "pessimistic_correct": replies.all_accept(record["verifier_trials"], repeats)
         }
 
-    def _review(self, row: Row, record: dict[str, Any], answers: Mapping[Call, Response]) -> list[Request]:
+    def _review(self, row: Row, record: dict[str, Any], answers: Answers) -> list[Request]:
         """Adds the trials to `record`, and gives the requests that they still wait for."""
         settings = self._settings
         values = {
@@ -85,7 +89,7 @@ class Plan:
         return waiting
 
     def _meta(
-        self, row: Row, trial: dict[str, Any], values: Mapping[str, str], answers: Mapping[Call, Response]
+        self, row: Row, trial: dict[str, Any], values: Mapping[str, str], answers: Answers
     ) -> list[Request]:
         if not trial["valid"] or row.annotation is None:
             trial["meta"] = {**replies.read_meta(None), "response": None}

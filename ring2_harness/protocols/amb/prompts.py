@@ -29,13 +29,14 @@ def with_lf(text: str) -> str:
 class Template:
     """Raises ValueError if the text has a stray brace, or a placeholder that its role does not fill."""
 
-    def __init__(self, role: str, text: str) -> None:
+    def __init__(self, role: str, text: str, placeholders: Sequence[str] = ()) -> None:
+        """With `placeholders`, those are filled and every other brace stays, as in a meta template."""
         text = with_lf(text)
         self.sha256 = digest(text)
         # Each literal text, with the placeholder that follows it.
         self._parts: list[tuple[str, str | None]] = []
-        if role == "meta":
-            pieces = re.split(rf"\{{({'|'.join(PLACEHOLDERS[role])})\}}", text)
+        if placeholders or role == "meta":
+            pieces = re.split(rf"\{{({'|'.join(placeholders or PLACEHOLDERS[role])})\}}", text)
             self._parts += zip(pieces[::2], [*pieces[1::2], None], strict=True)
             return
         # Not str.format itself: a run's own template could reach attributes, or pad without end.
@@ -43,6 +44,9 @@ class Template:
             if name not in (None, *PLACEHOLDERS[role]) or spec or conversion:
                 raise ValueError("unknown placeholder")
             self._parts.append((literal, name))
+
+    def shows(self, placeholder: str) -> bool:
+        return any(name == placeholder for _, name in self._parts)
 
     def render(self, values: Mapping[str, str]) -> str:
         return "".join(literal + (values[name] if name else "") for literal, name in self._parts)

@@ -1,0 +1,121 @@
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from ring2_harness.cli import _shared
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+_REVIEWERS = ("standard", "pessimistic", "ppruning", "vpessimistic", "progressive", "none")
+_BUDGET = {
+    "selected_rows": "Rows",
+    "policy_calls": "Calls to the policy model",
+    "verifier_calls_max": "Calls to the verifier model, at most",
+    "meta_calls_max": "Calls to the meta model, at most",
+}
+
+
+def _number(flag: str, help: str) -> Callable[[_Command], _Command]:
+    return click.option(flag, type=int, metavar="N", help=help)
+
+
+@click.group("record")
+def command() -> None:
+    """Record a run through batch files, keeping every reply."""
+
+
+@command.command()
+@click.argument("folder", metavar="DIR")
+@click.option("--protocol", type=click.Choice(["prover", "verifier", "pverify"]), required=True)
+@click.option("--data", metavar="FILE", required=True, help="The problems, proofs or manifest of papers.")
+@click.option("--config", metavar="FILE", required=True, help="The models: policy, verifier and meta.")
+@_number("--limit", "Use only the first N rows.")
+@_number("--samples", "prover: proofs of each problem. Default: 1.")
+@_number("--verifier-repeats", "prover, verifier: reviews of each proof. Default: 8, 1.")
+@click.option("--meta", is_flag=True, default=None, help="verifier: grade each review with the meta model.")
+@click.option("--domain", type=click.Choice(["all", "ugd", "qe"]), help="prover, verifier: which rows.")
+@click.option(
+    "--use-reference-solution/--no-use-reference-solution",
+    default=None,
+    help="prover, verifier: show it to the verifier. Default: yes, no.",
+)
+@click.option(
+    "--reviewer",
+    type=click.Choice(_REVIEWERS),
+    metavar="NAME",
+    help=f"pverify: {', '.join(_REVIEWERS)}. Default: standard.",
+)
+@_number("--reviews", "pverify: for pessimistic and ppruning. Default: 3.")
+@_number("--chunk-length", "pverify: lines in a chunk, for vpessimistic. Default: 7.")
+@_number("--progressive-max-iters", "pverify. Default: 3.")
+@_number("--progressive-min-chunk-size", "pverify. Default: 6.")
+@click.option(
+    "--proofs",
+    type=click.Choice(["generated", "supplied", "papers"]),
+    help="pverify. Default: by what the data holds.",
+)
+@click.option(
+    "--rule",
+    type=click.Choice(["strict", "lenient"]),
+    help="pverify: lenient is its own, under which an unreadable review accepts. Default: strict.",
+)
+@click.option("--generation-prompt", metavar="FILE", help="Your own template for the prover.")
+@click.option("--verifier-prompt", metavar="FILE", help="Your own for the verifier.")
+@click.option("--meta-prompt", metavar="FILE", help="Your own for the meta model or location judge.")
+@click.option("--chunk-prompt", metavar="FILE", help="pverify: your own for the review of a chunk.")
+@click.option("--dry-run", is_flag=True, help="Print the call budget, and write nothing.")
+@_shared.as_json
+def start(folder: str, as_json: bool, **options: Any) -> None:
+    """Begin a recording, and write its first requests to DIR/pending/."""
+    from ring2_harness.api.record import record_start
+
+    result = record_start(folder, **options)
+    for key, count in () if as_json else result["budget"].items():
+        click.echo(f"{_BUDGET[key]}: {'depends on the proofs' if count is None else f'{count:,}'}")
+    _finish(folder, result, as_json)
+
+
+@command.command()
+@click.argument("folder", metavar="DIR")
+@click.argument("replies", nargs=-1)
+@click.option(
+    "--skip-answered", is_flag=True, help="Leave out a second reply to a request, and add the rest."
+)
+@_shared.as_json
+def add(folder: str, replies: tuple[str, ...], skip_answered: bool, as_json: bool) -> None:
+    """Take in a runner's output and error files, and write the next requests or the finished run.
+
+    With no REPLIES, it brings DIR up to date and says what is still to be sent.
+    """
+    from ring2_harness.api.record import record_add
+
+    result = record_add(folder, replies, skip_answered=skip_answered)
+    if not as_json:
+        lines, calls = result["lines"], result["calls"]
+        if replies:
+            click.echo(
+                f"Lines: {lines['added']:,} added, {lines['repeated']:,} with nothing new"
+                + f", {lines['skipped']:,} second replies left out" * bool(lines["skipped"])
+            )
+        click.echo(f"Calls so far: {calls['answered']:,} answered, {calls['failed']:,} failed for good")
+    _finish(folder, result, as_json)
+
+
+def _finish(folder: str, result: Mapping[str, Any], as_json: bool) -> None:
+    if as_json:
+        _shared.print_json(result)
+    elif result["status"] == "pending":
+        click.echo("\nSend these, then give the replies to `ring2 record add`:")
+        for name, count in result["pending"].items():
+            click.echo(
+                f"  {click.format_filename(Path(folder, name))}  {count:,} request{'s' * (count != 1)}"
+            )
+    elif result["status"] == "finished":
+        from ring2_harness.reports import terminal
+
+        click.echo("\nThe recording is finished and sealed. Check it with `ring2 audit`.\n")
+        terminal.show_scores(result["scores"])
+    if result["status"] == "finished" and result["scores"]["findings"]:
+        sys.exit(1)

@@ -1,0 +1,21 @@
+"""A recording that still waits for replies. It has no scores, so it always blocks."""
+
+from ring2_harness.evidence import Evidence
+from ring2_harness.findings import Finding
+from ring2_harness.formats import Format
+from ring2_harness.model import Run
+from ring2_harness.policy import Policy
+
+MARKER = "recording/UNFINISHED"
+
+
+def _markers(evidence: Evidence) -> list[str]:
+    return [name for name in evidence.files if f"/{name}".endswith(f"/{MARKER}")]
+
+
+def _read(evidence: Evidence, policy: Policy, run: Run) -> None:
+    message = "This recording is not finished. `ring2 record add DIR` lists the requests still to be sent."
+    run.findings += (Finding("RING2_RUN_INCOMPLETE", message, name) for name in _markers(evidence))
+
+
+FORMAT = Format(lambda evidence, policy: bool(_markers(evidence)), _read)

@@ -1,0 +1,113 @@
+"""ProverBench and VerifierBench, in AdvancedMathBench's own layout."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ring2_harness.evidence import Limits, open_file
+from ring2_harness.findings import CannotStart
+from ring2_harness.formats.amb import layout, scores
+from ring2_harness.formats.amb.given import read_dataset
+from ring2_harness.protocols.amb import manifest as manifests
+from ring2_harness.protocols.amb.dataset import Dataset, Row
+from ring2_harness.protocols.amb.manifest import Settings
+from ring2_harness.protocols.amb.plan import Call, Plan, Request, record_key
+from ring2_harness.protocols.amb.prompts import Template
+from ring2_harness.protocols.amb.replies import Response
+from ring2_harness.recording.evaluation import Answer, Ask, File, Prompt, Selection, json_file, json_line
+
+_NEEDS = {
+    "generation": ("problem",),
+    "verifier": ("solution",),
+    "meta": ("solution_verification", "human_ground_truth"),
+}
+
+
+def defaults(protocol: str) -> dict[str, Any]:
+    return {key: value for key, value in Settings.default(protocol)._asdict().items() if key != "task"}
+
+
+def select(protocol: str, data: Path, settings: dict[str, Any]) -> Selection:
+    if protocol == "prover" and settings["meta"]:
+        raise CannotStart("--meta is for --protocol verifier.")
+    if protocol == "verifier" and settings["samples"] != 1:
+        raise CannotStart("--samples is for --protocol prover. To review again, give --verifier-repeats.")
+    source = open_file(data, Limits())
+    dataset = read_dataset(source, protocol)
+    rows = dataset.select(settings["domain"], settings["limit"])
+    return Selection(settings, [*map(_item, rows)], len(dataset.rows), source.sha256)
+
+
+def _item(row: Row) -> dict[str, Any]:
+    """The row as a dataset holds it, without the columns that no run reads."""
+    item = {**row.stored, "reference_solution": row.reference_solution}
+    return item | {"annotation": row.annotation._asdict()} if row.annotation else item
+
+
+def prompts(protocol: str, settings: Mapping[str, Any]) -> dict[str, Prompt]:
+    roles = Settings(protocol, **settings).roles
+    return {role: Prompt(f"amb/{role}.md", section, _NEEDS[role]) for role, section in roles.items()}
+
+
+class _Answers(NamedTuple):
+    """Those of one record."""
+
+    record: str
+    answer: Answer
+
+    def key(self, call: Call) -> str:
+        return f"{call.role}-{self.record}-{call.trial}"
+
+    def get(self, call: Call, /) -> Response | None:
+        return self.answer(self.key(call))
+
+
+class Run:
+    def __init__(
+        self, state: Mapping[str, Any], items: Sequence[Any], templates: Mapping[str, Template]
+    ) -> None:
+        self._settings = Settings(state["protocol"], **state["settings"])
+        dataset = Dataset(state["protocol"])
+        for item in items:
+            dataset.add(item)
+        self._rows = dataset.rows
+        self._manifest = manifests.build(
+            self._settings,
+            state["config"],
+            data_sha256=state["data_sha256"],
+            source_rows=state["source_rows"],
+            selected_rows=len(items),
+            prompt_sha256=state["prompt_sha256"],
+            evaluator_version=f"ring2 {state['ring2_version']}",
+            code_sha256=state["code_sha256"],
+        )
+        self._plan = Plan(self._manifest, self._rows, templates)
+
+    def budget(self) -> Mapping[str, int | None]:
+        return manifests.call_budget(self._settings, len(self._rows))
+
+    def waiting(self, answer: Answer) -> Iterator[Ask]:
+        for answers, step in self._steps(answer):
+            if isinstance(step, list):
+                yield from (Ask(answers.key(call), prompt) for call, prompt in step)
+
+    def files(self, answer: Answer) -> Iterator[File]:
+        def records() -> Iterator[dict[str, Any]]:
+            return (step for _, step in self._steps(answer) if isinstance(step, dict))
+
+        yield layout.MANIFEST, json_file(self._manifest)
+        yield layout.BUDGET, json_file({**self.budget(), "note": "The most calls planned, without retries."})
+        proofs = []
+        for record in records():
+            proofs.append(scores.Proof.of(record, self._settings))
+            yield f"records/{record['record_key']}.json", json_file(record)
+        yield layout.RESULTS, map(json_line, records())
+        sizes = Counter(row.domain for row in self._rows) + Counter(all=len(self._rows))
+        yield layout.SUMMARY, json_file(scores.summary(self._manifest, proofs, sizes))
+
+    def _steps(self, answer: Answer) -> Iterator[tuple[_Answers, list[Request] | dict[str, Any]]]:
+        for number, sample in product(range(len(self._rows)), range(self._settings.samples)):
+            answers = _Answers(record_key(number, sample), answer)
+            yield answers, self._plan.advance(number, sample, answers)

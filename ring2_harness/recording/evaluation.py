@@ -1,0 +1,74 @@
+"""What a recording needs of an evaluator's protocol. It knows nothing of files, ids or retries."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
+
+from ring2_harness.findings import CannotStart
+from ring2_harness.protocols.amb.prompts import Template
+from ring2_harness.protocols.amb.replies import Response
+
+
+class Ask(NamedTuple):
+    # Names the call within its run, and starts with the section of the config that answers it.
+    # Stored replies are filed under it, so its form must never change.
+    key: str
+    prompt: str
+
+
+def section_of(key: str) -> str:
+    return key.partition("-")[0]
+
+
+# The final response to the call with this key, if there is one yet.
+Answer = Callable[[str], Response | None]
+# A file's name and its content, in pieces.
+File = tuple[str, Iterable[bytes]]
+
+
+class Prompt(NamedTuple):
+    """A template that a run uses."""
+
+    default: str  # a file in prompts/
+    section: str
+    needs: Sequence[str]
+    placeholders: Sequence[str] = ()  # as Template takes them
+
+    def template(self, role: str, text: str) -> Template:
+        try:
+            template = Template(role, text, self.placeholders)
+        except ValueError:
+            raise CannotStart(
+                f"The {role} prompt has an unknown placeholder or a stray brace. Write a brace twice."
+            ) from None
+        if absent := [name for name in self.needs if not template.shows(name)]:
+            raise CannotStart(f"The {role} prompt lacks the placeholder {{{absent[0]}}}.")
+        return template
+
+
+class Selection(NamedTuple):
+    """The rows that a run uses, and its options with every default filled in."""
+
+    settings: dict[str, Any]
+    items: list[dict[str, Any]]
+    source_rows: int
+    data_sha256: str
+
+
+class Evaluation(Protocol):
+    def budget(self) -> Mapping[str, int | None]:
+        """The most calls that the run can make, apart from retries. None: it depends on the replies."""
+
+    def waiting(self, answer: Answer) -> Iterator[Ask]:
+        """Each call that can be made now. It asks `answer` about every call that the run has reached."""
+
+    def files(self, answer: Answer) -> Iterator[File]:
+        """The finished run, once nothing is waiting."""
+
+
+def json_line(value: Any) -> bytes:
+    return json.dumps(value, ensure_ascii=False, allow_nan=False, default=float).encode() + b"\n"
+
+
+def json_file(value: Any) -> list[bytes]:
+    return [json.dumps(value, ensure_ascii=False, allow_nan=False, default=float, indent=2).encode(), b"\n"]

@@ -1,0 +1,54 @@
+"""The files that a user gives. No message about them quotes what they hold."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from ring2_harness import schemas
+from ring2_harness.evidence import Evidence, Limits, Source, open_file
+from ring2_harness.evidence.decoding import parse_json
+from ring2_harness.findings import CannotStart, Finding, Pointer, Unreadable
+from ring2_harness.policy import Policy
+from ring2_harness.protocols.amb.manifest import refusals
+
+
+def each_value(source: Source) -> Iterator[tuple[int, Any]]:
+    """Each value of a JSON Lines file, with its line. A server may write -Infinity for a log probability."""
+    for number, line in source.lines():
+        yield number, parse_json(line.rstrip(), source.name, number, allow_nan=True)
+
+
+def require(schema: str, value: Any, file: str, line: int | None = None, at: Pointer = ()) -> None:
+    """Raises Unreadable unless `value` fits the shipped schema of this name."""
+    for fault in schemas.shipped(schema).findings(value, file, line):
+        raise Unreadable(fault._replace(pointer=(*at, *(fault.pointer or ()))))
+
+
+def describe(finding: Finding) -> str:
+    known = schemas.known_keys()
+    steps = (str(step) if isinstance(step, int) or step in known else "*" for step in finding.pointer or ())
+    place = [finding.file, finding.line and f"line {finding.line}", "".join(f"/{step}" for step in steps)]
+    return f"{', '.join(str(part) for part in place if part)}: {finding.message}"
+
+
+def read_config(path: Path, sections: Iterable[str], stand_in: str | None = None) -> dict[str, Any]:
+    """The sections that a run uses. `stand_in` names the one that serves for an absent `meta`."""
+    from ring2_harness.checks.scan import Scanner, secrets
+
+    source = open_file(path, Limits())
+    config = source.json()
+    # Credentials come first: the schema would only call their keys unknown.
+    for reason in refusals({"all": config}):
+        raise CannotStart(f"{source.name}: {reason} Your sender should take it from the environment.")
+    for finding in Scanner(Policy(), lambda name: frozenset()).findings(Evidence({source.name: source})):
+        if finding.code == secrets.SECRET:
+            raise CannotStart(f"{describe(finding)} A config may not hold a credential.")
+    require("amb/config", config, source.name)
+    for name, section in config.items():
+        for reason in refusals(section):
+            raise CannotStart(f"{source.name}, /{name}: {reason}")
+    if stand_in in config:
+        config.setdefault("meta", config[stand_in])
+    if absent := [name for name in sections if name not in config]:
+        raise CannotStart(f"{source.name}: This run needs the section `{absent[0]}`.")
+    return {name: config[name] for name in sections}

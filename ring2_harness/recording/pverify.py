@@ -1,0 +1,196 @@
+"""pverify's reviewers, in its own layout, with every reply beside it."""
+
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from typing import Any
+
+from ring2_harness.formats.pverify import layout, rows
+from ring2_harness.formats.pverify.record import Record, Sample, plan_of
+from ring2_harness.protocols import pverify as protocol
+from ring2_harness.protocols.amb.prompts import Template
+from ring2_harness.protocols.amb.replies import Response
+from ring2_harness.protocols.pverify import Plan, Request
+from ring2_harness.protocols.pverify_grammar import Reply, review
+from ring2_harness.recording.evaluation import Answer, Ask, File, Prompt, json_file, json_line
+
+_PLAN_OPTIONS = ("reviewer", "reviews", "chunk_length", "progressive_max_iters", "progressive_min_chunk_size")
+_OF_CHUNK = ("problem", "solution", "chunk", "line_start", "line_end")
+_SECTIONS = {"prover": "policy", "review": "verifier", "location_judge": "meta"}
+_CONVENTIONS = {
+    "strict": {
+        "unreadable_review": "rejects",
+        "tied_vote": "rejects",
+        "absent_labels": "no agreement figures",
+    },
+    "lenient": {
+        "unreadable_review": "accepts, except for the standard reviewer",
+        "tied_vote": "follows the first review",
+        "absent_labels": "true for a generated proof, false for a supplied one",
+    },
+}
+
+
+def defaults() -> dict[str, Any]:
+    plan = Plan("standard")
+    return {key: getattr(plan, key) for key in _PLAN_OPTIONS} | {
+        "rule": "strict",
+        "proofs": None,
+        "limit": None,
+    }
+
+
+def prompts(settings: Mapping[str, Any]) -> dict[str, Prompt]:
+    plan, used = Plan(settings["reviewer"]), {}
+    if settings["proofs"] == "generated":
+        used["generation"] = Prompt("pverify/generation.md", "policy", ("problem",), ("problem",))
+    if plan.reviewer != "vpessimistic":
+        used["verifier"] = Prompt("pverify/verifier.md", "verifier", ("solution",), ("problem", "solution"))
+    if plan.chunked:
+        used["chunk"] = Prompt("pverify/chunk.md", "verifier", ("solution", "chunk"), _OF_CHUNK)
+    if settings["proofs"] == "papers":
+        used["meta"] = Prompt("pverify/meta.md", "meta", ("review", "location"), ("review", "location"))
+    return used
+
+
+def _key(index: int, role: str, iteration: int | None = None, review_index: int | None = None) -> str:
+    return f"{_SECTIONS[role]}-{index:06d}" + (f"-{iteration}-{review_index}" if iteration else "")
+
+
+class Run:
+    def __init__(
+        self, state: Mapping[str, Any], items: Sequence[Any], templates: Mapping[str, Template]
+    ) -> None:
+        self._items = items
+        self._templates = templates
+        self._generated = state["settings"]["proofs"] == "generated"
+        self._options = _options(state)
+        self._plan = plan_of(self._options)
+
+    def budget(self) -> Mapping[str, int | None]:
+        plan, size = self._plan, len(self._items)
+        iterations = range(1, plan.iterations + 1)
+        reviews: int | None
+        if self._generated and plan.chunked:
+            # Each progressive iteration at most doubles the chunks. Those of vpessimistic have no bound.
+            reviews = size * (2**plan.iterations - 1) if plan.iterates else None
+        else:
+            lines = (protocol.line_count(plan, item.get("proof", "")) for item in self._items)
+            reviews = sum(len(protocol.requests(plan, count, i)) for count in lines for i in iterations)
+        return {
+            "selected_rows": size,
+            "policy_calls": size * self._generated,
+            "verifier_calls_max": reviews,
+            "meta_calls_max": size * (plan.paper and bool(iterations)),
+        }
+
+    def waiting(self, answer: Answer) -> Iterator[Ask]:
+        for index in range(len(self._items)):
+            yield from self._advance(index, answer, [])
+
+    def files(self, answer: Answer) -> Iterator[File]:
+        samples: list[Sample] = []
+        for index in range(len(self._items)):
+            list(self._advance(index, answer, samples))
+        documents = rows.files(Record(self._plan, samples, self._generated), self._options)
+        for row in documents.get(layout.INPUT_AUDIT, ()):
+            row |= self._prompt_sizes(samples[row["sample_index"]], row)
+        lines = documents.pop(layout.REPLIES)
+        yield layout.REPLIES, (json_line(line | _ending(line, answer)) for line in lines)
+        yield from ((name, json_file(document)) for name, document in documents.items())
+
+    def _advance(self, index: int, answer: Answer, finished: list[Sample]) -> Iterator[Ask]:
+        """What one sample waits for. If that is nothing, it joins `finished`."""
+        plan, item = self._plan, self._items[index]
+        problem, proof, prover = item["problem"], item.get("proof", ""), None
+        if self._generated:
+            if (response := answer(key := _key(index, "prover"))) is None:
+                yield Ask(key, self._templates["generation"].render({"problem": problem}))
+                return
+            proof = response["text"]
+            prover = Reply(proof, None, *_tokens(response))
+        if (rounds := (yield from self._reviews(index, problem, proof, answer))) is None:
+            return
+        label = item.get("gt_label")
+        if label is None and plan.rule == "lenient":
+            label = self._generated
+        sample = Sample(problem, proof, protocol.outcome(plan, rounds), rounds, label, item.get("gt_text"))
+        sample.prover, sample.metadata = prover, item.get("dataset_metadata")
+        if plan.paper and not sample.outcome.accepted:
+            if (response := answer(key := _key(index, "location_judge"))) is None:
+                values = {"review": sample.outcome.kept, "location": item["gt_text"]}
+                yield Ask(key, self._templates["meta"].render(values))
+                return
+            sample.judge = Reply(self._readable(response), None, *_tokens(response))
+        finished.append(sample)
+
+    def _reviews(
+        self, index: int, problem: str, proof: str, answer: Answer
+    ) -> Generator[Ask, None, protocol.Rounds | None]:
+        """Returns every round, once the proof is decided."""
+        lines = protocol.line_count(self._plan, proof)
+        rounds: list[list[Reply]] = []
+        while requests := protocol.next_requests(self._plan, lines, rounds):
+            keys = {_key(index, "review", *request[:2]): request for request in requests}
+            responses = {key: response for key in keys if (response := answer(key)) is not None}
+            if absent := [key for key in keys if key not in responses]:
+                yield from (Ask(key, self._prompt(problem, proof, keys[key])) for key in absent)
+                return None
+            rounds.append([review(self._readable(each), *_tokens(each)) for each in responses.values()])
+        return rounds
+
+    def _readable(self, response: Response) -> str:
+        """A reply that was cut short may end on a verdict that it was only trying out."""
+        return "" if self._plan.rule == "strict" and response["finish_reason"] != "stop" else response["text"]
+
+    def _prompt(self, problem: str, proof: str, request: Request) -> str:
+        text = protocol.reviewed_text(self._plan, proof)
+        values = {"problem": problem, "solution": text}
+        if request.chunk_index is None:
+            return self._templates["verifier"].render(values)
+        start, end = request.line_start or 1, request.line_end or 0
+        chunk = "\n".join(text.splitlines()[start - 1 : end])
+        place = {"chunk": chunk, "line_start": str(start), "line_end": str(end)}
+        return self._templates["chunk"].render(values | place)
+
+    def _prompt_sizes(self, sample: Sample, row: Mapping[str, Any]) -> dict[str, int]:
+        lines = protocol.line_count(self._plan, sample.proof)
+        requests = protocol.requests(self._plan, lines, row.get("iteration_index", 1))
+        prompt = self._prompt("", sample.proof, requests[row.get("request_index", 1) - 1])
+        return {
+            "user_message_characters": len(prompt),
+            "complete_proof_occurrences": prompt.count(sample.proof),
+        }
+
+
+def _options(state: Mapping[str, Any]) -> dict[str, Any]:
+    """The opening of logs.json. Where pverify has the path of its input, this has the input's digest."""
+    settings, config = state["settings"], state["config"]
+    data = f"sha256:{state['data_sha256']}"
+    models = {"proof_model": "policy", "eval_model": "verifier", "location_judge_model": "meta"}
+    return {
+        "eval_dataset": {"generated": data, "papers": layout.PAPER_DATASET}.get(settings["proofs"], ""),
+        **{key: config[section]["model"] if section in config else "" for key, section in models.items()},
+        **{key: settings[key] for key in _PLAN_OPTIONS},
+        "verifier_samples": data if settings["proofs"] == "supplied" else "",
+        "command": None,
+        layout.RULE: settings["rule"],
+        "ring2_conventions": _CONVENTIONS[settings["rule"]],
+        "limit": settings["limit"],
+        **{key: state[key] for key in ("source_rows", "data_sha256", "prompt_sha256", "config")},
+    }
+
+
+def _tokens(response: Response) -> tuple[int | None, int | None]:
+    usage = response.get("usage") or {}
+    return usage.get("prompt_tokens"), usage.get("completion_tokens")
+
+
+def _ending(line: Mapping[str, Any], answer: Answer) -> dict[str, Any]:
+    """What a line of the list of replies adds about a call that did not end well."""
+    key = _key(line["sample_index"], line["role"], line["iteration"], line["review_index"])
+    response = answer(key)
+    if response is None or response["finish_reason"] == "stop":
+        return {}
+    if response["error"]:
+        return {"request_failed": True, "error": response["error"]}
+    unread = {"unread_reply": response["text"]} if response["text"] != line["reply"] else {}
+    return {"finish_reason": response["finish_reason"], **unread}
