@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from ring2_harness.api.keygen import keygen
     from ring2_harness.api.leakage import leakage
     from ring2_harness.api.plausible import plausible
+    from ring2_harness.api.record import record_add, record_start
     from ring2_harness.api.score import score
     from ring2_harness.api.seal import seal
     from ring2_harness.api.verify import verify
@@ -25,6 +26,8 @@ __all__ = [
     "keygen",
     "leakage",
     "plausible",
+    "record_add",
+    "record_start",
     "run",
     "run_precision_recall_bundle",
     "score",
@@ -32,7 +35,12 @@ __all__ = [
     "verify",
 ]
 
-_HOME = {"run": "audit", "run_precision_recall_bundle": "audit"}
+_HOME = {
+    "run": "audit",
+    "run_precision_recall_bundle": "audit",
+    "record_add": "record",
+    "record_start": "record",
+}
 
 
 def __getattr__(name: str) -> Any:

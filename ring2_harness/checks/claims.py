@@ -56,7 +56,7 @@ def fits(claim: Claim, figure: Figure | None, convention: Convention) -> bool:
 def scale(claim: Claim, figure: Figure) -> int:
     """100 where the claim is a percentage. A bare 0.9 never is: it would pass a true 0.009."""
     past_one = claim.printed is not None and figure.rate and not -1 <= (claim.value or 0) <= 1
-    return 100 if claim.percent or past_one else 1
+    return 100 if (claim.percent or past_one) and not figure.in_percent else 1
 
 
 def judge(claims: Sequence[Claim], run: Run, convention: Convention) -> list[Judged]:
