@@ -85,6 +85,11 @@ class Results:
         return positive in labels if positive is not None else None not in map(cells.truth, labels)
 
     @cached_property
+    def judges(self) -> int:
+        """The most verdicts that any item has. One with fewer lacks the rest, which may have rejected it."""
+        return self._whole.judges if self._whole else max(map(len, self.table["verdicts"]), default=0)
+
+    @cached_property
     def problems(self) -> list[list[int]] | None:
         """The rows of each problem, where each row is one sample."""
         if "sample" not in self.table or "id" not in self.table:
@@ -111,8 +116,9 @@ class Results:
         def decide(reviews: tuple[bool | None, ...]) -> float | None:
             if convention.get("missing_scores") == "drop" and reviews.count(None) == len(reviews):
                 return None
-            counted = reviews if first is None else (*reviews, *[None] * first)[:first]
-            return float(verdicts.accepts_under(counted, convention))
+            # Once the absent verdicts outnumber the rest, more of them change no vote.
+            size = min(first or self.judges, 2 * len(reviews) + 1)
+            return float(verdicts.accepts_under((*reviews, *[None] * size)[:size], convention))
 
         return [*map(decide, self.column("verdicts", convention))]
 
@@ -161,9 +167,12 @@ class Results:
             return raw
         rule = convention.get("missing_scores")
         fill = None if rule == "drop" else 0.0 if rule == "zero" else self.worst
+        of_verdicts = "verdicts" in self.table and not any(role in self.table for role in RIVALS)
 
         @cache
         def of_attempts(value: tuple[Any, ...]) -> float | None:
+            if of_verdicts and rule != "drop" and convention.get("samples") != "best":
+                return value.count(True) / self.judges
             each = (fill if one is None else one for one in flat(value))
             return self._of_samples([float(one) for one in each if one is not None], convention)
 

@@ -73,6 +73,8 @@ class TableScorer(Scorer):
     def advice(self, name: str) -> str:
         if _AT_K.search(name.lower()):
             return "It needs k attempts or more at every problem, each a pass or a fail; see `sample`."
+        if self._two_classes and _plain(name.rpartition("/")[2]) in classes.BINARY:
+            return 'It needs the positive class: add table = { positive = "CLASS" } to the --policy file.'
         if "ranked" in self.table:
             return f"{ranking_names.ADVICE} A formula of your own needs [[recipes]] in the --policy file."
         return (
@@ -126,7 +128,7 @@ class TableScorer(Scorer):
         if at_k := _AT_K.fullmatch(metric):
             return self._at_k(at_k[1], int(at_k[2]), convention)
         if metric in verdicts.VOTES:
-            return results.mean(results.votes({**convention, "vote": metric}), convention)
+            return results.mean(results.votes(_voting(metric, convention)), convention)
         if metric == "accuracy":
             return results.mean(self._correct(convention), convention)
         if metric in ("mean", "sum", "ratio", "count", *_SUMMARIES):
@@ -149,7 +151,7 @@ class TableScorer(Scorer):
             return attempts.at_k(kind, k, self.results, convention)
         if k > max(map(len, self.table.columns.get("verdicts", [()]))):
             return None
-        return self.results.mean(self.results.votes({**convention, "vote": kind[:-1]}, k), convention)
+        return self.results.mean(self.results.votes(_voting(kind[:-1], convention), k), convention)
 
     def _summary(self, metric: str, convention: Convention) -> Figure | None:
         results = self.results
@@ -187,6 +189,11 @@ class TableScorer(Scorer):
             return Figure(value, "aggregated", rate=True)
         positive = convention.get("positive_class") != "reject"
         return Figure(classes.binary(metric, pairs, positive), "aggregated", rate=metric != "mcc")
+
+
+def _voting(vote: str, convention: Convention) -> Convention:
+    """`pessimistic` is the default vote, so a figure published under that name may have used another."""
+    return convention if vote == "pessimistic" else {**convention, "vote": vote}
 
 
 def _plain(metric: str) -> str:

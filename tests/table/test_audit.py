@@ -107,12 +107,44 @@ def test_one_row_for_each_judgment_is_the_same_as_a_list(check):
     assert check([{"verdicts": each} for each in lists], claims)["status"] == "PASS"
     assert check(long, claims)["status"] == "PASS"
     assert check(long, claims, sample="by")["status"] == "PASS"
-    assert errors(check([*long, long[0]], claims, judge="by")) == {"ITEM_REPEATED"}
+    assert "ITEM_REPEATED" in errors(check([*long, long[0]], claims, judge="by"))
 
 
-def test_a_dropped_rejection_warns_and_blocks_once_judges_are_pinned(check):
-    rows = [{"verdicts": [1, 1, 1]}, {"verdicts": [1, 1]}]
-    assert codes(check(rows, {"pessimistic": "1.00"}), "warning") == {"COUNTS_UNEVEN"}
+@pytest.mark.parametrize("one_row_each", [False, True])
+@pytest.mark.parametrize("metric", ["pessimistic", "mean", "y/pessimistic"])
+def test_a_dropped_rejection_raises_no_figure(check, metric, one_row_each):
+    def rows(*last):
+        items = [{"id": 0, "group": "x", "verdicts": [1, 1, 1]}, {"id": 1, "group": "y", "verdicts": last}]
+        return (
+            [{**item, "verdicts": v} for item in items for v in item["verdicts"]] if one_row_each else items
+        )
+
+    whole, short = (check(rows(*last), {metric: "1.000"}) for last in ([1, 1, 0], [1, 1]))
+    assert (errors(short), short["metrics"][metric]) == ({"CLAIM_MISMATCH"}, whole["metrics"][metric])
+    assert '"drop"' in explanations(short)
+
+
+def test_reviews_that_stop_at_the_first_rejection_pass(check):
+    rows = [{"verdicts": verdicts} for verdicts in ([1, 1, 1], [0], [1, 0], [1, 1, 0])]
+    assert check(rows, {"pessimistic": "0.250"})["status"] == "PASS"
+
+
+def test_a_majority_published_as_pessimistic_is_explained(check):
+    rows, claims = [{"verdicts": [1, 1, 0]}, {"verdicts": [1, 0, 0]}], {"pessimistic": "0.500"}
+    line = explanations(check(rows, claims))
+    assert line == 'conventions = { vote = "majority" }'
+    assert check(rows, claims, line)["status"] == "PASS"
+
+
+def test_a_figure_of_two_named_classes_asks_for_the_positive_one(check):
+    rows = [{"label": "spam", "prediction": "spam"}, {"label": "ham", "prediction": "spam"}]
+    line = 'table = { positive = "CLASS" }'
+    assert line in check(rows, {"TPR": "1.00"})["findings"][0]["message"]
+    assert check(rows, {"TPR": "1.00"}, line.replace("CLASS", "spam"))["status"] == "PASS"
+
+
+def test_too_few_verdicts_block_once_judges_are_pinned(check):
+    rows = [{"verdicts": [1, 1]}, {"verdicts": [1, 1, 1]}]
     pinned = check(rows, {"pessimistic": "0.50"}, "expect.judges = 3")
     assert errors(pinned) == {"COUNT_MISMATCH"}
 
