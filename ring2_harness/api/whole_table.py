@@ -1,7 +1,7 @@
 """One audit of a whole table: each row against its own run, under one verdict."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
@@ -120,8 +120,9 @@ class _Whole:
             for key, value in convention.items():
                 shared = all(other.get(key) == value for other in self._conventions)
                 run.convention[key if shared else f"run{number}.{key}"] = value
+        reported = {(finding.line, finding.item) for finding in run.findings}
         for table in self._tables:
-            run.findings += _not_covered(table, marks, self._policy)
+            run.findings += _not_covered(table, marks, reported, self._policy)
         run.findings = list(dict.fromkeys(run.findings))
         concluded = pipeline.conclude("audit", self._evidence, self._policy, run)
         return replace(
@@ -168,14 +169,15 @@ def _claims_file(evidence: Evidence) -> str:
     return evidence.given[claim_table.ROLE][0].name
 
 
-def _not_covered(table: Table, marks: Mapping[Place, Mark], policy: Policy) -> Iterator[Finding]:
+def _not_covered(
+    table: Table, marks: Mapping[Place, Mark], reported: Container[object], policy: Policy
+) -> Iterator[Finding]:
+    """`reported` has the line and item of each finding, such as that for a garbled cell of a checked row."""
     ignored = claim_table.ignored(table, policy.table("claim_table"))
-    checked_rows = {place[:2] for place in marks}
     left = [
         (place, cell)
         for place, cell in table.numeric()
-        # A checked row has reported its own garbled cells.
-        if place not in marks and place not in ignored and (cell.printed or place[:2] not in checked_rows)
+        if place not in marks and place not in ignored and (cell.line, table.label(place)) not in reported
     ]
     if any(number == table.number for number, _, _ in marks):
         for place, cell in left:

@@ -16,6 +16,10 @@ from ring2_harness.policy import Policy
 
 ROLE = "claims"
 _METRIC_CORNERS = {"metric", "metrics", "measure", "name", "figure", "row"}
+_UNKNOWN_HEADER = (
+    "A header names no metric. Under [claim_table] in the --policy file, add "
+    'aliases = { "HEADER" = "METRIC" } or ignore = ["HEADER"].'
+)
 _FULL_FLOAT = 14  # significant digits; nobody types so many
 
 
@@ -119,12 +123,14 @@ class _Reader:
             if cell.kind == "number":
                 if metric and self._metrics.is_group(view.rows[row]):
                     metric = self._metrics.in_row(view.rows[row], metric)
+                if not metric and _UNKNOWN_HEADER not in self._run.notes:
+                    self._run.notes.append(_UNKNOWN_HEADER)
                 yield self._claim(view, row, column, metric or heading.name, cell)
             elif metric and cell.kind != "blank":
                 self._add(
                     "RING2_TABLE_CELL_UNREADABLE", cell.why, view.table, cell.line, view.table.label(place)
                 )
-            elif cell.kind == "garbled":
+            elif cell.kind == "garbled" or cell.measure:
                 message = "This is not one plain number, and its header names no metric."
                 self._add("RING2_TABLE_UNCHECKED", message, view.table, cell.line, view.table.label(place))
 

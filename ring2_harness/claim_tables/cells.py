@@ -19,11 +19,15 @@ _BLANK = re.compile(r"[-–—−_/.?\s]*|n\.?/?a\.?|nan|null|none", re.IGNORECA
 _SPREAD = re.compile(
     r"(?:(?:±|\+/?-)\s*[0-9.,]+\s*%?|_\{[^{}]*\}|\([-+±−–0-9.,;%\s]*\)|\[[-+±−–0-9.,;%\s]*\])\s*"
 )
+# A footnote typed without markup. A whole number keeps it, since 10^3 may be a power.
+_TYPED_NOTE = re.compile(r"([.,][0-9]+%?)\s*(?:\^\w{1,2}\^?|\[[a-z]\]|\([a-z]\))$")
 _LEADING = re.compile(r"([-+]?[0-9.,]*[0-9](?:[eE][-+]?[0-9]+)?)\s*(%?)\s*")
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]+)?")
 _LIKE_A_NUMBER = re.compile(r"[^\w@]*[0-9]*[.,][0-9]+(?![0-9]|\s?[BMKbmk]\b).*|[^\w@]*[0-9][0-9\W]*")
+_MEASURE = re.compile(r"\W*[0-9][0-9.,]*\s?[^\s0-9]{1,8}")
 _UNITS = re.compile(
-    r"[(\[]\s*(?:in\s+)?(?:%|percent|[x×]\s?100)?\s*[)\]]|[,\s]*(?:\bin\s+)?%$", re.IGNORECASE
+    r"[(\[]\s*(?:in\s+)?(?:%|percent|[x×]\s?100|(?:high|low)er is better)?\s*[)\]]|[,\s]*(?:\bin\s+)?%$",
+    re.IGNORECASE,
 )
 _PERCENT = re.compile(r"(?<![0-9])%|\bpercent\b|[x×]\s?100\b", re.IGNORECASE)
 
@@ -33,7 +37,7 @@ def read(text: Text, decimals: Decimals = "point") -> Cell:
         return Cell("text", text.line)
     if re.match(r"\W*10\^\{[-−+]?[0-9]", text.text):  # a power of ten, not a footnote
         return Cell("garbled", text.line)
-    plain = _plain(text.text)
+    plain = _TYPED_NOTE.sub(r"\1", _plain(text.text))
     if _BLANK.fullmatch(plain):
         return Cell("blank", text.line)
     if match := _LEADING.match(plain):
@@ -47,7 +51,9 @@ def read(text: Text, decimals: Decimals = "point") -> Cell:
         printed += "%" if match[2] or (rest.endswith("%") and not rest.startswith(("(", "["))) else ""
         if _SPREAD.sub("", rest) in ("", "%") and typed_claim("", printed):
             return Cell("number", text.line, printed, spread=bool(rest))
-    return Cell("garbled" if _LIKE_A_NUMBER.fullmatch(plain) else "text", text.line)
+    if _LIKE_A_NUMBER.fullmatch(plain):
+        return Cell("garbled", text.line)
+    return Cell("text", text.line, measure=bool(_MEASURE.fullmatch(plain)))
 
 
 def decimals_of(texts: Iterable[Text]) -> Decimals:

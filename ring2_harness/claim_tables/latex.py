@@ -3,7 +3,7 @@
 import logging
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 
@@ -20,13 +20,16 @@ _UNSEEN = re.compile(
     r"(\\[\\%])|%[^\n]*|\\iffalse\b.*?(?:\\fi\b|\\else\b|\Z)|\\begin\{(comment|verbatim)\}.*?(?:\\end\{\2\}|\Z)",
     re.DOTALL,
 )
+# A short group on one line, with up to two levels of braces inside it.
+_GROUP = r"\{((?:[^{}\n]|\{(?:[^{}\n]|\{[^{}\n]{0,80}\}){0,80}\}){0,80})\}"
 _DEFINITION = re.compile(
-    r"\\(?:(?:re)?newcommand\*?|def)\s*\{?\\([A-Za-z]+)\}?\s*\{((?:[^{}\n]|\{[^{}\n]{0,80}\}){0,80})\}"
+    rf"\\(?:(?:re)?newcommand\*?|def)\s*\{{?\\([A-Za-z]+)\}}?\s*(?:\[([1-9])\]\s*)?{_GROUP}"
 )
+_ARGUMENT = re.compile(rf" *{_GROUP}")
 # Macros by their arguments. Those in _LAST print their last one, and those in _NOTHING print nothing.
 _LAST = {
     "{": "textbf textit textsc texttt textrm textsf textnormal text emph underline uline mathbf mathit "
-    "mathrm mathsf boldsymbol bm mbox fbox hl",
+    "mathrm mathsf boldsymbol bm mbox fbox hl textsl textup",
     "[{": "makecell shortstack thead num",
     "{{": "href scalebox raisebox",
     "[{{": "textcolor colorbox rotatebox parbox",
@@ -57,8 +60,9 @@ logging.getLogger("pylatexenc").addHandler(logging.NullHandler())
 def grids(text: str, file: str) -> list[Grid]:
     text = _UNSEEN.sub(lambda match: match[1] or "\n" * match[0].count("\n"), text)
     text = re.sub(r"\\cmidrule(?: *\[[^\]\n]*\])?(?: *\([^)\n]*\))?", r"\\cline", text)
-    own = dict(_DEFINITION.findall(text))
-    text = re.sub(r"\\\\|\\([A-Za-z]+)", lambda m: f"{{{own[m[1]]}}}" if m[1] in own else m[0], text)
+    own = {name: (int(n or 0), body) for name, n, body in _DEFINITION.findall(text) if body.count("#") < 10}
+    # Twice, for a macro in another's body or argument.
+    text = "".join(_expanded("".join(_expanded(text, own)), own))
     line_ends = [match.start() for match in re.finditer("\n", text)]
 
     def line_at(position: int) -> int:
@@ -96,6 +100,26 @@ def plain(source: str) -> str:
         return source
 
 
+def _expanded(text: str, own: Mapping[str, tuple[int, str]]) -> Iterator[str]:
+    """`own` gives each macro's number of arguments and its body. Lines keep their numbers."""
+    done, room = 0, len(text) + 100_000  # so that macros cannot blow a small file up
+    for use in re.finditer(r"\\\\|\\([A-Za-z]+)", text):
+        if use[1] not in own or use.start() < done:
+            continue
+        (count, body), end, given = own[use[1]], use.end(), list[str]()
+        while len(given) < count and (argument := _ARGUMENT.match(text, end)):
+            end = argument.end()
+            given.append(argument[1])
+        if len(given) == count:
+            for number, value in enumerate(given, 1):
+                body = body.replace(f"#{number}", value.replace("#", ""))
+            yield f"{text[done : use.start()]}{{{body}}}"
+            done, room = end, room - len(body)
+        if room < 0:
+            break
+    yield text[done:]
+
+
 def _after_arguments(text: str, start: int, end: int, count: int) -> int:
     # A column type such as >{$}c<{$} is not valid text, so it is kept from the parser.
     depth = 0
@@ -118,14 +142,15 @@ def _context() -> Any:
 
 
 def _nodes(source: str) -> list[Any]:
-    walker = latexwalker.LatexWalker(source, _context(), tolerant_parsing=False)
+    # The parser fails if the text ends where an optional argument could stand, as after the last \\.
+    walker = latexwalker.LatexWalker(source + "{}", _context(), tolerant_parsing=False)
     return list(walker.get_latex_nodes()[0])
 
 
 def _rows(body: str, offset: int, line_at: Callable[[int], int]) -> Iterator[list[Text]]:
     row: list[Text] = []
     cell: list[Any] = []
-    for node in [*_nodes(body + " "), None]:
+    for node in [*_nodes(body), None]:
         ends_row = node is None or getattr(node, "macroname", "") in _ROW_ENDS
         if not ends_row and getattr(node, "specials_chars", "") != "&":
             cell.append(node)
@@ -150,10 +175,10 @@ def _text(nodes: Sequence[Any]) -> str:
     for node in filter(None, nodes):
         own = _node_text(node)
         is_group = isinstance(node, latexwalker.LatexGroupNode)
-        if own is None:
+        if text.endswith(("^", "_")) and node.parsing_state.in_math_mode:
+            own = "{" + re.sub(r"[{}]", "", own or "") + "}"
+        elif own is None:
             unknown, own = "\\" + node.macroname, ""
-        elif text.endswith(("^", "_")) and node.parsing_state.in_math_mode:
-            own = "{" + re.sub(r"[{}]", "", own) + "}"
         elif unknown and is_group:
             own += " "  # or the arguments of \score{64}{1} would read as 641
         text += own

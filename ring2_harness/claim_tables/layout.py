@@ -171,10 +171,11 @@ def _short(name: str) -> str:
 
 
 def _distinct(headings: Sequence[Heading]) -> list[Heading]:
-    seen = Counter[str]()
+    """Each of several with one name gets a number, so that the bare name picks them all."""
+    times, seen = Counter(heading.name for heading in headings), Counter[str]()
     distinct = []
     for heading in headings:
         seen[heading.name] += 1
-        times = seen[heading.name]
-        distinct.append(heading._replace(name=f"{heading.name} #{times}") if times > 1 else heading)
+        numbered = Heading(f"{heading.name} #{seen[heading.name]}", heading.parts)
+        distinct.append(numbered if times[heading.name] > 1 else heading)
     return distinct

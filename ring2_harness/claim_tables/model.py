@@ -32,6 +32,7 @@ class Cell(NamedTuple):
     printed: str = ""  # only of a number, and in the form that `typed_claim` reads
     spread: bool = False  # a ± part or a bracket followed it
     why: str = "It is not one plain number."
+    measure: bool = False  # text that is a number with a unit, such as "12 ms"
 
     @property
     def numeric(self) -> bool:

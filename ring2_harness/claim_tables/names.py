@@ -17,7 +17,8 @@ def key(name: str) -> str:
 
 def find(headings: Sequence[Heading], wanted: str, *, brackets: bool = True) -> list[int]:
     """The headings called `wanted`: exactly, or else without marks, or else without their `brackets`."""
-    if exact := [index for index, heading in enumerate(headings) if key(heading.name) == key(wanted)]:
+    spellings = (map(key, (name, re.sub(r" #[0-9]+$", "", name))) for name, _ in headings)
+    if exact := [index for index, own in enumerate(spellings) if key(wanted) in own]:
         return exact
     for loosened in (bare, _unbracketed) if brackets else (bare,):
         if found := [
@@ -90,6 +91,8 @@ class Metrics:
         # An outer header may name only the dataset. One that names a part of the run must be kept.
         if not self._groups.keys() & set(map(_loose, parts[:-1])) - _WHOLE_RUN:
             spellings.append(parts[-1])
+        if parts[1:] == ["all"]:  # as trec_eval prints it
+            spellings.append(parts[0])
         for name in dict.fromkeys(spellings):
             yield self._computable(name) or self._own_name(name) or self._own_name(f"all/{name}")
             yield self._computable(re.sub(r" ?@ ?", "@", name).replace(" ", "_"))

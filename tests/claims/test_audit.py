@@ -34,6 +34,7 @@ def verdicts(receipt):
         ("a.md", "| Split | mean_recall_at_k |\n|-|-|\n| Test | 0.643 |\n| Overall | 0.725 |"),
         ("a.md", "| Metric | test | all |\n|-|-|-|\n| mean_recall_at_k | 0.643 | 0.725 |"),
         ("a.md", "| Model | Mean recall@k (test) | Test mean recall@k |\n|-|-|-|\n| A | 0.643 | 64.3 |"),
+        ("a.csv", "Model,Mean recall@k (higher is better),Problem count\nA,0.725,30\n"),
         ("a.csv", "mean_recall_at_k,0.725\nproblem_count,30\n"),
         ("a.csv", "Model;Mean recall@k（％）;Problem count\nA;72,5;30\n"),
         ("a.toml", '[claims]\nmean_recall_at_k = 0.725\n"test/mean_recall_at_k" = "64.3%"\n'),
@@ -167,3 +168,19 @@ def test_options_that_need_a_table(tmp_path):
     assert ring2("audit", RUN, "--row", "A").exit_code == 2
     assert ring2("audit", RUN, "--claims", tmp_path).exit_code == 2
     assert ring2("audit", RUN, "--claims", tmp_path / "absent.md").exit_code == 2
+
+
+def test_every_row_of_the_chosen_name_is_checked(check):
+    twice = "Model,Mean recall@k\nOurs,0.725\nOurs,0.900\n"
+    assert verdicts(check(twice, row="Ours")) == ["match", "mismatch"]
+    assert verdicts(check(twice, row="Ours #1")) == ["match", "unchecked"]
+
+
+@pytest.mark.parametrize("cell", ["12 ms", "110M", "3x"])
+def test_a_number_with_a_unit_is_not_skipped_in_silence(check, cell):
+    receipt = check(f"Model,Cost,Mean recall@k\nOurs,{cell},0.725\n")
+    assert (receipt["status"], codes(receipt, "warning")) == ("PASS", {"TABLE_UNCHECKED"})
+
+
+def test_the_output_of_trec_eval_is_a_table_of_claims(check):
+    assert verdicts(check("P_1  \tall\t0.0001\nnum_q\tall\t30\n", "a.txt")) == ["mismatch", "match"]

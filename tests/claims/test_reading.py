@@ -37,6 +37,11 @@ SAME_TABLE = {
         \multicolumn{3}{c}{\emph{Others}} \\ \rowcolor{gray}
         \ours & {\bf 0.125}\textsuperscript{2} & \phantom{0}\begin{tabular}{c}7\\(1)\end{tabular} \\
         \bottomrule\end{tabular}\caption{Won by 3.5}\end{table}""",
+    "bare.tex": "\\begin{tabular}{lcc}\nModel&P&R\\\\\nA&0.50&64.5\\\\\nB&0.125&7\\\\\n\\end{tabular}",
+    "macros.tex": r"""\newcommand{\std}[1]{{\scriptsize$\pm$#1}} \newcommand{\score}[2]{#1\std{#2}}
+        \newcommand{\second}[2]{\textbf{#2}} \def\best{64.5} \begin{tabular}{lcc} Model & P & R \\
+        A & 0.50\std{0.1} & \second{9}{\best} \\ B & \score{0.125}{0.1} & 7 \end{tabular}""",
+    "notes.md": "|Model|P$^\\ddagger$|R|\n|-|-|-|\n|A|0.50^a^|64.5 [b]|\n|B|0.125^1|7|\n",
     "plain.csv": "Model,P,R\nA,0.50,64.5\nB,0.125,7\n",
     "excel.csv": "\ufeffResults;;\r\nSeed;42;\r\n;;\r\nModel;P;R\r\nA;0,50;64,5\r\n\r\nB;0,125;7\r\n",
     "pandas.csv": ",Model,P,R\n0,A,0.50,64.5\n1,B,0.125,7\n",
@@ -84,7 +89,7 @@ def test_headers_of_two_levels(name, text):
 
 def test_rows_of_one_name_are_told_apart():
     text = "Model,Size,P\nA,7B,0.1\n,70B,0.2\nTuned\nB,7B,0.3\nBase\nB,7B,0.4\nB,7B,0.5\n"
-    names = ["A / 7B", "A / 70B", "Tuned / B / 7B", "Base / B / 7B", "Base / B / 7B #2"]
+    names = ["A / 7B", "A / 70B", "Tuned / B / 7B", "Base / B / 7B #1", "Base / B / 7B #2"]
     assert [row.name for row in read("a.csv", text)[0].rows] == names
 
 

@@ -99,3 +99,8 @@ def test_what_cannot_start(runs, tmp_path, path, options):
     policy = write(tmp_path / "policy.toml", MAPPING.replace('"two"', f'"{path}"'))
     table = write(tmp_path / "a.md", TABLE)
     assert ring2("audit", runs, "--claims", table, "--policy", policy, *options).exit_code == 2
+
+
+def test_an_unreadable_number_with_no_run_blocks_where_metrics_are_rows(runs):
+    table = "|Metric|One|Two|Quoted|\n|-|-|-|-|\n|Problem count|30|12|~7.5|\n"
+    assert errors(check(runs, table)) == {"TABLE_CELL_UNMAPPED"}
