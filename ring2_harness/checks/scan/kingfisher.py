@@ -8,6 +8,7 @@ from kingfisher_sdk import Rules, Scanner
 
 from ring2_harness.checks.scan.detector import Detector, Hit, Search
 from ring2_harness.checks.scan.secrets import SECRET, inside_base64
+from ring2_harness.checks.scan.values import is_example_login
 
 
 @cache
@@ -21,6 +22,8 @@ def hits(text: bytes) -> Iterator[tuple[int, Hit]]:
     # Kingfisher would take a leading byte-order mark at its word and garble the rest.
     for found in scanner.scan(b"  " + text[2:] if text.startswith((b"\xff\xfe", b"\xfe\xff")) else text):
         offset, secret = found.location["start_offset"], found.secret.encode()
+        if is_example_login(secret):
+            continue
         if found.visible and (found.is_base64_encoded or not inside_base64(text, offset, len(secret))):
             yield offset, Hit(SECRET, f"A credential appears here (rule {found.rule_id}).", secret)
 
