@@ -144,7 +144,10 @@ def _context() -> Any:
 def _nodes(source: str) -> list[Any]:
     # The parser fails if the text ends where an optional argument could stand, as after the last \\.
     walker = latexwalker.LatexWalker(source + "{}", _context(), tolerant_parsing=False)
-    return list(walker.get_latex_nodes()[0])
+    try:
+        return list(walker.get_latex_nodes()[0])
+    except IndexError:  # pylatexenc reads past the end after a \verb that has no text
+        raise latexwalker.LatexWalkerError from None
 
 
 def _rows(body: str, offset: int, line_at: Callable[[int], int]) -> Iterator[list[Text]]:

@@ -10,7 +10,7 @@ from ring2_harness.findings import CannotStart
 
 _FUNCTIONS = {"harmonic_mean": "harmonic mean", "mean": "mean", "sum": "total"}
 _EQUATION = re.compile(rf"(.+?)\s*=\s*({'|'.join(_FUNCTIONS)})\s*\((.+)\)", re.IGNORECASE)
-_WEIGHTED = re.compile(r"([0-9]{1,20}(?:\.[0-9]{1,20})?(?:/[1-9][0-9]{0,20})?)\s*\*\s*(.+)")
+_WEIGHTED = re.compile(r"([0-9]{1,20}(?:\.[0-9]{1,20}|/[1-9][0-9]{0,20})?)\s*\*\s*(.+)")
 
 
 class Interval(NamedTuple):

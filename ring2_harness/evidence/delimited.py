@@ -17,6 +17,7 @@ from ring2_harness.findings import Finding, Unreadable
 Line = tuple[int, list[str]]
 
 _SEPARATORS = "\t;,|"  # a tie goes to the earlier, since a comma may be a decimal mark
+_QUOTED_CELL = re.compile(r'(?<![^\t;,|\n]) ?"(?:[^"]++|"")*+(?:"(?![^\t;,|\r\n])|\Z)')
 _SAMPLE_ROWS = 50
 _SAMPLE_CHARS = 1 << 18
 
@@ -75,11 +76,13 @@ def _texts(source: Source) -> Iterator[str]:
 
 def _dialect(sample: str, name: str) -> dict[str, Any]:
     """The separator that gives the most rows of one width."""
+    # What a quoted cell holds, such as lines of code that end in a semicolon, says nothing of the table.
+    outside = _QUOTED_CELL.sub("x", sample)
 
     def fit(separator: str) -> int:
         widths: Counter[int] = Counter()
         with suppress(csv.Error):
-            rows = csv.reader(io.StringIO(sample, newline=""), delimiter=separator, skipinitialspace=True)
+            rows = csv.reader(io.StringIO(outside, newline=""), delimiter=separator, skipinitialspace=True)
             widths.update(map(len, islice(filter(None, rows), _SAMPLE_ROWS)))
         most = max((count for width, count in widths.items() if width > 1), default=0)
         # A mark that most rows lack, or that the first rows lack, is text within one column.
