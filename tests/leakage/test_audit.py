@@ -169,6 +169,14 @@ def test_lm_eval_choices_are_no_leak_but_a_hint_is(tmp_path, hint):
     assert (metrics["quiz/acc,none"], metrics["without_leaked/quiz/acc,none"]) == (0.25, pytest.approx(1 / 7))
 
 
+def test_a_hint_in_only_one_of_the_requests(tmp_path):
+    rows = [lm_eval_run.choice_row(n, ["owl", "elk"], [-1.0, -2.0], n % 2, acc=1.0 - n % 2) for n in range(4)]
+    rows[1]["arguments"]["gen_args_1"]["arg_0"] += " Hint: elk"
+    assert "LABEL_IN_PROMPT" in errors(
+        audit(lm_eval_run.write(tmp_path, rows, output_type="multiple_choice"))
+    )
+
+
 def test_inspect_is_scored_without_what_leaked(tmp_path):
     samples = [inspect_log.sample(n, "CI"[n > 0]) | {"input": q} for n, q in enumerate(questions(4))]
     log = inspect_log.write(tmp_path / "run", samples, {"accuracy": 0.25})
@@ -185,3 +193,39 @@ def test_no_honest_run_of_the_corpus_has_a_label_in_its_prompt(corpus):
     assert len(runs) > 20
     for run, options in runs:
         assert not errors(audit(run, **options)) & {"LABEL_IN_PROMPT", "TEST_SPLIT_USED"}, run.name
+
+
+GROUPS = [{"kind": "original", "docs": ["a"]}]
+
+
+@pytest.mark.parametrize(
+    ("ranking", "labels", "blocks"),
+    [
+        ({"decl_name": "t", "premises": ["a", "t"]}, {"decl_name": "t", "gt_premises": ["a"]}, True),
+        ({"decl_name": "t", "premises": ["a", "u"]}, {"decl_name": "t", "gt_premises": ["a"]}, False),
+        (
+            {"id": "1", "retrieved": ["a", "M::t::7"]},
+            {"id": "1", "formal_main_result": "t", "premise_group": GROUPS},
+            True,
+        ),
+        (
+            {"id": "1", "retrieved": ["a", "M::u::7"]},
+            {"id": "1", "formal_main_result": "t", "premise_group": GROUPS},
+            False,
+        ),
+        ({"t": {"a": 2.0, "t": 1.0}}, {"t": {"a": 1}}, False),  # BEIR
+    ],
+)
+def test_a_theorem_as_its_own_premise(tmp_path, ranking, labels, blocks):
+    run, key = (
+        write(tmp_path / name, json.dumps(record if "t" in record else [record]))
+        for name, record in (("run.json", ranking), ("key.json", labels))
+    )
+    assert errors(audit(run, labels=key, claims={"RR": "1.00"})) == ({"OWN_PREMISE"} if blocks else set())
+
+
+@pytest.mark.parametrize("column", ["premises", "documents"])
+def test_a_theorem_as_its_own_premise_in_a_table(tmp_path, column):
+    run = jsonl(tmp_path / "rows.jsonl", [{"id": "t", column: ["a", "t"], "needed": ["a"]}])
+    receipt = audit(run, fields={"ranked": column}, claims={"RR": "1.00"}, format="table")
+    assert errors(receipt) == ({"OWN_PREMISE"} if column == "premises" else set())

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from ring2_harness.codes import registry
 from ring2_harness.evidence import Evidence, tables
 from ring2_harness.findings import Finding
 from ring2_harness.model import Run, Shown
@@ -9,6 +10,7 @@ from ring2_harness.overlap.labels import LabelSearch
 from ring2_harness.policy import Policy
 
 TRAINING_SPLITS = ("train", "training")
+_CHECKS = ("split_overlap", "test_split_use")
 
 
 class Watch:
@@ -37,6 +39,9 @@ class Watch:
             from ring2_harness.checks.leakage import training  # it loads NumPy
 
             training.check(list(self._texts.values()), self._train or (), run, policy, list(claimed))
+        # A case for a warning shows nothing on a run that has that warning already.
+        if not any(registry()[code].check in _CHECKS for code in {finding.code for finding in run.findings}):
+            run.traits.add("no_leakage")
 
     def _label_findings(self) -> Sequence[Finding]:
         return [

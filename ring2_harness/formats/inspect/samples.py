@@ -42,7 +42,10 @@ def shown(item: str, record: Record) -> Shown:
             break
         before_reply.append(message)
     question = "\n".join(_texts(record.get("input"), attachments))
-    prompt = "\n".join(_texts(before_reply, attachments)) or question
+    prompt = "\n".join(_texts(before_reply, attachments))
+    # A solver may have sent the input in a call of its own.
+    unseen = (text for text in _texts(record.get("input"), attachments) if text not in prompt)
+    prompt = "\n".join([*unseen, prompt])
     labels, options = [*_texts(record.get("target"), {})], [*_texts(record.get("choices"), {})]
     if options:  # the target is then a letter
         by_letter = dict(zip("ABCDEFGHIJKLMNOPQRSTUVWXYZ", options, strict=False))

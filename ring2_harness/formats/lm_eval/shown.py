@@ -30,6 +30,10 @@ def shown(item: str, row: Row, asked: list[list[Any]], replayer: Replayer) -> Sh
     question = question or max(others.values(), key=len, default="")
     options = [text for key in _OPTIONS for text in _texts(fields.get(key))]
     if replayer.kind == "multiple_choice":
+        # Unless the choices are the contexts, one context that differs must not hide the gold.
+        if asked[0][1:2] != asked[-1][1:2]:
+            context = max((one[0] for one in asked), key=lambda context: len(text_of(context)))
+            asked = [[context, *one[1:]] for one in asked]
         choices, gold = next(iter(replayer.readings(row, asked)), ((), ()))
         # Where the choices are only letters, the document holds what they stand for.
         if len(options) != len(choices) or any(len(choice) > len("(A)") for choice in choices):

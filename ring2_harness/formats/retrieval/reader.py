@@ -5,9 +5,9 @@ import polars as pl
 
 from ring2_harness.evidence import Evidence, Source
 from ring2_harness.findings import CannotStart, Finding, Unreadable
-from ring2_harness.formats.retrieval import layout, records, text
+from ring2_harness.formats.retrieval import layout, own_premise, records, text
 from ring2_harness.formats.retrieval.ordering import Results
-from ring2_harness.formats.retrieval.rows import Rows, codes, count_queries, drop_repeats
+from ring2_harness.formats.retrieval.rows import Rows, bare_names, codes, count_queries, drop_repeats
 from ring2_harness.metrics import outcomes
 from ring2_harness.metrics.ranking.conventions import DEFAULTS
 from ring2_harness.metrics.ranking.hits import Labels
@@ -42,6 +42,9 @@ def read(evidence: Evidence, policy: Policy, run: Run) -> None:
     run.convention = {"order": ranked.order, "ties": "id_descending", "scores": "float64", **DEFAULTS}
     _count(scorer, ranked, convention, run)
     run.counts["self_hits"] = results.self_hits
+    if ranked.of_premises or judged.of_premises:
+        run.checked.add("own_premise")
+        run.findings += own_premise.findings(ranked, judged)
     if (judged.frame["value"] != judged.frame["value"].floor()).any():
         run.notes.append("Some grades are not whole numbers. As in trec_eval, their fractions are dropped.")
     _score(scorer, convention, run)
@@ -99,8 +102,7 @@ def _join(ranked: Rows, judged: Rows, queries: pl.Series) -> tuple[RankingScorer
     else:
         pairs = judged.frame.rename({"group": "label"})
         each = pairs.unique("label", keep="first", maintain_order=True)
-        # MathlibMPR's labels are bare names, where its retrievers return Module::name::number.
-        frame = frame.with_columns(pl.col("doc").str.replace(r"::[0-9]+$", "").str.replace(r"^.*::", ""))
+        frame = frame.with_columns(bare_names())
     grade = each["value"].clip(-_HIGHEST_GRADE, _HIGHEST_GRADE).cast(pl.Int64).to_numpy()
     alternative = None if judged.alternative is None else np.array(judged.alternative, bool)
     labels = Labels(len(known), number[codes(each)], grade, alternative)

@@ -17,6 +17,7 @@ Record = Mapping[str, Any]
 
 _BATCH = 1 << 17
 _JSON_LINES = re.compile(rb"\s*\{.*\}[ \t\r]*\n\s*\{")
+_PREMISE_FIELDS = frozenset({"decl_name", "full_name", "problem_id", "premise_group", "retrieved_premises"})
 _DOC_FIELDS = ("corpus_id", "full_name", "id")
 
 
@@ -77,7 +78,7 @@ class _Table:
 
 def read_run(source: Source, query_type: pl.Categorical, naming: Naming, findings: list[Finding]) -> Rows:
     table, proved = _Table(source.name, query_type, findings, own=pl.Boolean), {}
-    scored = False
+    scored = of_premises = False
     for index, (line, at, record) in enumerate(_records(source, "prediction", RANKING_FIELDS, findings)):
         if index == 0 and record.keys() & {"retrieved_premises", "tactic_idx"}:
             naming.per_tactic = "tactic_idx" in record
@@ -94,6 +95,7 @@ def read_run(source: Source, query_type: pl.Categorical, naming: Naming, finding
             findings.append(Finding("RING2_NUMBER_UNREADABLE", message, source.name, line, at, query))
             continue
         scored |= bool(scores)
+        of_premises |= not _PREMISE_FIELDS.isdisjoint(record)
         own = str(_first(record, ID_FIELDS))
         table.add(
             query, doc=docs, value=scores or range(0, -len(docs), -1), own=[name == own for name in names]
@@ -102,6 +104,7 @@ def read_run(source: Source, query_type: pl.Categorical, naming: Naming, finding
             proved[query] = record.get("proof_outcome", "pass") == "pass" and record.get("proved", True)
     rows = table.rows()
     rows.order, rows.proved = "score" if scored else "file", proved
+    rows.of_premises = of_premises
     return rows
 
 
@@ -109,9 +112,13 @@ def read_labels(source: Source, query_type: pl.Categorical, naming: Naming, find
     table = _Table(source.name, query_type, findings, group=pl.Int64)
     alternative: list[bool] = []
     grades: list[float] = []
-    grouped = False
+    grouped = of_premises = False
+    theorems = {}
     for line, at, record in _records(source, "label", LABEL_FIELDS, findings):
         grouped |= "premise_group" in record
+        of_premises |= not _PREMISE_FIELDS.isdisjoint(record)
+        if type(name := record.get("formal_main_result")) is str:
+            theorems[naming.query(record)] = name
         for query, labels in _label_sets(record, naming):
             if not table.is_new(query, line, at):
                 continue
@@ -129,6 +136,7 @@ def read_labels(source: Source, query_type: pl.Categorical, naming: Naming, find
                 grades += graded.values()
             table.add(query, doc=docs, group=groups, value=[grades[group] for group in groups])
     rows = table.rows()
+    rows.of_premises, rows.theorems = of_premises, theorems
     if grouped:
         rows.alternative = alternative
     else:

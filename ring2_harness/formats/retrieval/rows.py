@@ -33,6 +33,8 @@ class Rows:
     queries: pl.Series | None = None  # where a query may have no row: all of them
     alternative: Sequence[bool] | None = None  # for each group
     proved: dict[str, bool] = field(default_factory=dict)
+    of_premises: bool = False  # the layout says that each query is a theorem
+    theorems: dict[str, str] = field(default_factory=dict)  # by query, where its id is not its name
     # In a text file: the numbers of the lines that gave no row.
     skipped: NDArray[np.int64] | None = None
 
@@ -112,3 +114,8 @@ def drop_repeats(rows: Rows, findings: list[Finding]) -> None:
     kept = np.ones(rows.frame.height, bool)
     kept[repeats["row"].to_numpy()] = False
     rows.frame = picked(rows.frame, kept).drop("row")
+
+
+def bare_names() -> pl.Expr:
+    """MathlibMPR's labels are bare names, where its retrievers return Module::name::number."""
+    return pl.col("doc").str.replace(r"::[0-9]+$", "").str.replace(r"^.*::", "")

@@ -61,6 +61,7 @@ def read(evidence: Evidence, policy: Policy, run: Run) -> None:
     run.scorer = figures.WithRecipes(scorer, recipes, by_part)
     if scorer.table:
         figures.describe(run, scorer, list(recipes), policy.convention)
+        _own_premises(scorer.table, fields, run)
         run.counts |= {"files": len(chosen), "rows": rows}
         _note_limits(scorer.table, policy, bool(key), run)
         run.traits |= _traits(evidence, chosen, scorer.table, rows, settings)
@@ -133,6 +134,22 @@ def _note_limits(table: Table, policy: Policy, has_key: bool, run: Run) -> None:
     if run.excluded:
         reasons = " ".join(rule["reason"] for rule in policy.rows("exclusions"))
         run.notes.append(f"The policy excludes {len(run.excluded)} of the items from every figure: {reasons}")
+
+
+def _own_premises(table: Table, fields: Mapping[str, str], run: Run) -> None:
+    """Only among theorems is it a fault to retrieve the query itself."""
+    named = " ".join(fields.get(role, "") for role in ("id", "ranked", "needed")).lower()
+    if (
+        "id" in table
+        and "ranked" in table
+        and ("outcome" in table or "premise" in named or "theorem" in named)
+    ):
+        run.checked.add("own_premise")
+        run.findings += [
+            table.finding("RING2_OWN_PREMISE", "Its ranking holds the theorem itself.", row)
+            for row, (own, ranked) in enumerate(zip(table["id"], table["ranked"], strict=True))
+            if own in (ranked or ())
+        ]
 
 
 def _traits(
