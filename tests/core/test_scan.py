@@ -93,6 +93,14 @@ def test_a_key_that_straddles_two_blocks_is_found_on_its_line(run):
         json.dumps(json.dumps({"client_secret": PLAIN})),
         f"https://user:{PLAIN}@host.invalid/repo.git",
         base64.b64encode(f"token {KEY} ".encode()).decode(),
+        '{"model_args": "model=m,api_key=abcdefghijklmnop"}',
+        '{"eval_api_key": "nobodyknowsthis"}',
+        json.dumps({"api_secret": "/" + made_up_key("", 39)}),
+        *(json.dumps({name: PLAIN}) for name in ("api_key_2", "together_key", "db_pass", "Cookie")),
+        json.dumps({"api_key": {"value": PLAIN}}),
+        json.dumps({"env": [{"name": "JUDGE_API_KEY", "value": PLAIN}]}),
+        json.dumps({"headers": [["Authorization", f"Bearer {PLAIN}"]]}),
+        f"https://host.invalid/v1?key={PLAIN}",
         made_up_key("sk-", 48),
         made_up_key("sk-proj-", 60),
         made_up_key("hf_", 34, string.ascii_letters),
@@ -136,6 +144,45 @@ def test_what_only_resembles_a_credential_passes(run):
     assert [lines[f["line"] - 1] for f in audit(run)["findings"]] == []
 
 
+def test_what_evaluations_rightly_hold_passes(run):
+    replies = [
+        'user = {"name": "alice", "password": "hunter2"}',
+        "SECRET_KEY = 'change-me-in-production'; api_key = 'your_api_key_123'",
+        "let secret_key = SecretKey::from_slice(&b); private_key: Vec<u8>; apiKey: config?.apiKey",
+        "if api_key==expected_value: private_key = key_bytes32",
+        r"The private key: 123457, so private key = 2753\pmod{3120}. The secret key = 'CIPHER'.",
+        "Prior authorization: pre-approval by an insurer",
+    ]
+    records = [
+        *({"reply": reply} for reply in replies),
+        {"top_logprobs": {"apiKey": -3.1415926, "Authorization": -12.345678, " password": -1.2e-05}},
+        {"next_page_token": PLAIN, "secret": "elephant", "credentials": "same-origin"},
+        {"authorization": "approved", "private_key": "keys/id.pem", "api_key": "op://vault/item"},
+        {"argv": ["--api-key", "--verbose"], "num_api_keys": 1234567},
+        {"finetuned_test_accuracy": 85.1, "tuned_on_test_loss": 2, "tuning_test_size": 200},
+        {"contest_tuning": True, "tune_split": "non-test", "tuning_split": "dev (never test)"},
+        {"release_authorized": "not yet", "benchmark_performance_claimed": "none"},
+    ]
+    write(run / "extra.jsonl", "\n".join(map(json.dumps, records)))
+    assert [records[f["line"] - 1] for f in audit(run)["findings"]] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "code"),
+    [
+        ("a.yaml", "run:\n  - tuning_split: test  # why not", TUNING),
+        ("a.yml", "a: 1\r\nuses_test_labels_for_tuning: yes\r\n", TUNING),
+        ("a.toml", '[run]\nproof_body = "by simp"', BODY),
+        ("a.ini", "[db]\npassword = hunter-two", "SECRET_FOUND"),
+    ],
+)
+def test_settings_files_have_fields_too(run, name, text, code):
+    write(run / "clean.yaml", "tuning_split: dev\nrelease_authorized: false\napi_key: ~\npassword: ${PW}")
+    write(run / name, text)
+    found = audit(run, negative_cases=False)["findings"]
+    assert [(f["code"], f["file"], f["line"]) for f in found] == [(f"RING2_{code}", name, 2)]
+
+
 @pytest.mark.parametrize("path", ["/home/someone/run", "/Users/someone/run", "C:\\Users\\someone"])
 def test_a_host_path_warns(run, path):
     write(run / "extra.json", json.dumps({"from": path, "url": "https://host.invalid/home/page"}))
@@ -154,6 +201,14 @@ def test_a_host_path_warns(run, path):
             ({key: "x"}, BODY)
             for key in ("proof_body_v2", "lean_proof_body", "rawProviderResponse", "ideal_body")
         ),
+        *(({key: "x"}, BODY) for key in ("pr\u043eof_body", "leanProof", "provider_response")),
+        ({"body_in_receipt": True}, BODY),
+        ({"live_access_state_excluded": False}, BODY),
+        ({"test_split_tuning_authorized": {"by": "me"}}, TUNING),
+        ({"trained_on_test": True}, TUNING),
+        ({"benchmark_performance_claimed": "state of the art"}, OVERCLAIM),
+        ({"benchmark_performance_claimed": 0.93}, OVERCLAIM),
+        ({"lean_lake_execution_authorized": True}, OVERCLAIM),
         ({"proof_body": None}, BODY),
         ({"a": [[{"b": json.dumps({"c": json.dumps({"proof_body": "x"})})}]]}, BODY),
         ({"a": repr({"proof_body": "x"})}, BODY),

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from ring2_harness.checks.scan.detector import Detector, Hit
 from ring2_harness.checks.scan.field_rules import Rule, When, fold
@@ -12,11 +12,23 @@ _VALUES: dict[When, bytes] = {
     "present": rb"",
     "filled": rb"""\s*(?:["']\s*[^"'\s]|[\[{]\s*[^\]}\s])""",
     "true": rb"""\s*["']?(?:true|yes|allowed|[1-9])""",
+    "set": rb"""\s*(?:["']\s*[^"'\s]|[\[{]\s*[^\]}\s]|-[1-9]|0\.0*[1-9])""",
     "false": rb"""\s*["']?(?:false|no\b|0)""",
-    "test": rb"""\s*(?:\[[^\]]*)?["'](?:[^"']*[^a-z"'])?test""",
+    "test": rb"""\s*(?:\[[^\]]*)?["'](?:[^"']*[^a-z"'])?test(?:ing|set|split|[^a-z"'][^"']*)?["']""",
+}
+# What begins so too, and says the opposite. Hyperscan cannot look ahead.
+_UNLESS: dict[When, bytes] = {
+    "set": rb"""[\s\[]*["']?(?:false|n[ou]|never|n/a|off|0\b(?!\.0*[1-9])|un|dis|den|forbid|prohib|pend)""",
+    "test": rb"""\s*["'][^"']*(?:(?:\bno[nt]?|never|without|except)[ a-z-]{1,9}test|train.test.split)""",
 }
 _KEY_END = rb"""[^"'\n]*["']\s*:"""
 _REACH = 4096  # how far from the end of a match its key may start
+
+
+@cache
+def _pattern(when: When) -> re.Pattern[bytes]:
+    unless = b"(?!%b)" % _UNLESS[when] if when in _UNLESS else b""
+    return re.compile(unless + _VALUES[when], re.IGNORECASE)
 
 
 class FieldRules:
@@ -49,7 +61,7 @@ class FieldRules:
         close = max(text.rfind(b'"', start, colon), text.rfind(b"'", start, colon), start)
         key = text[max(text.rfind(text[close : close + 1], start, close), start) : close]
         for rule, cue in self.about(key):
-            if re.compile(_VALUES[rule.when], re.IGNORECASE).match(text, colon + 1, end + _REACH):
+            if _pattern(rule.when).match(text, colon + 1, end + _REACH):
                 # The key is the run's own text, so give the rule's word for it instead.
                 word = fold(cue) if rule.group == "policy" else cue
                 return Hit(rule.code, f'A field with "{word}" in its name holds {rule.what}.')

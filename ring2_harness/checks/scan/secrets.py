@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable
 
+from ring2_harness.checks.scan import values
 from ring2_harness.checks.scan.detector import Detector, Hit
 from ring2_harness.checks.scan.text import plain
 
@@ -29,34 +30,27 @@ _SHAPES = {
 _BASE64_RUN = re.compile(rb"[A-Za-z0-9+/]{160}")
 
 _KEY_NAMES = (
-    rb"(?:api|access|secret|private|auth|subscription|openai|anthropic)[_ -]?keys?|client[_ -]?secret"
-    rb"|(?:access|auth|api|bearer|refresh|session|hf|hub|github|gh|bot|secret)[_ -]?token|authorization"
+    rb"(?:api|access|secret|private|auth|subscription|openai|anthropic|openrouter|together|azure|gemini|wandb)"
+    rb"[_ -]?keys?|(?:client|api)[_ -]?secret"
+    rb"|(?:access|auth|api|bearer|refresh|session|hf|hub|github|gh|bot|secret)[_ -]?token"
 )
-# Everyday words. Outside a quoted field they count only with a value that looks drawn at random.
-_WORD_NAMES = rb"secret|passw(?:or)?d|passphrase|credentials?"
+# Everyday words, which count as names only in a field of the records themselves.
+_WORD_NAMES = rb"secret|passw(?:or)?d|passphrase|credentials?|authorization"
+# These mostly mean something else, so they count only with a value that looks drawn at random.
+_VAGUE_NAMES = rb"token|cookie|auth|bearer|_pwd|_pass|[?&]key"
 _NAMES = _KEY_NAMES + b"|" + _WORD_NAMES
-_JOIN = rb""" *["']? *[:=] *\s*\[?\s*["']? *(?:(?:bearer|basic|token) +)?"""
+_SUFFIX = rb"(?:_?(?:[0-9]|value|prod))?"
+# The first form is {"api_key": {"value": ...}}, or {"name": "API_KEY", "value": ...}.
+_JOIN = rb"""(?: *"[:,]\s*\{?\s*"value *":| *["']? *[:=])\s*\[?\s*["']? *"""
+_SCHEME = rb"(?:(?:bearer|basic|token) +)?"
 _VALUE = rb"""[^\s"',;&]"""
 _ASSIGNMENT = re.compile(
-    rb"(?:(?P<key>%b)|(?P<word>%b)|token)(?P<join>%b|[\s\"',]+)(?P<value>%b+)(?P<rest> *[\"']?)"
-    % (_KEY_NAMES, _WORD_NAMES, _JOIN, _VALUE),
+    rb"(?:(?P<key>%b)|(?P<word>%b)|%b)%b" % (_KEY_NAMES, _WORD_NAMES, _VAGUE_NAMES, _SUFFIX)
+    + rb"(?P<join>%b|[\s\"',]+)(?P<scheme>%b)(?P<value>%b+)(?P<rest> *[\"']?)" % (_JOIN, _SCHEME, _VALUE),
     re.IGNORECASE,
 )
-_PLACEHOLDER = re.compile(
-    rb"""(?:sk-|hf_)?(?:
-        none|null|true|false|empty|unset|unused|required|optional|string|default|bearer|secret|password
-        |(?:dummy|placeholder|redacted|hidden|masked|example|sample|changeme|test|fake|mock|local|my|api)
-            (?:[_-]?(?:api|key|token|value|secret|password))*
-        |(?:your|insert|replace|enter|put|not|no)[_-]?[a-z_-]*|lm-studio|ollama|token-abc123
-        |.*(?:\*\*\*|\.\.\.|xxxxx|\xe2\x80\xa6|example(?:key)?$).*|(.)\1*
-        |[$%<{\[(/~].*|(?:env|os\.environ|process\.env)[:./\[].*|https?://[^@]*
-    )""",
-    re.IGNORECASE | re.VERBOSE,
-)
-_VARIABLE = re.compile(
-    rb"[A-Z]+[0-9]?(?:_[A-Z]*[0-9]{0,2})+|(?i:[a-z_.]*(?:key|token|secret|password)(?:_env)?)"
-)
-_CODE = re.compile(rb"[A-Za-z_.]+[0-9]?[)\]}:`]*|[\w.]+[(\[].*")
+# Tokens that keep a place in a list, and give no access.
+_CURSOR = re.compile(rb"(?:page|next|continuation|idempotency|sync|cursor)[_-]?\Z", re.IGNORECASE)
 
 _HOME = (
     rb"(?:^|[\s\"'=:(,\[])/(?:Users|home|root|mnt|scratch|Volumes|nfs|gpfs|lustre)/\w"
@@ -65,13 +59,13 @@ _HOME = (
 
 
 def names_credential(name: bytes) -> bool:
-    return re.search(rb"(?:%b|token)\s*$" % _NAMES, name, re.IGNORECASE) is not None
+    return re.search(rb"(?:%b|%b)%b\s*$" % (_NAMES, _VAGUE_NAMES, _SUFFIX), name, re.IGNORECASE) is not None
 
 
 def detectors(canaries: Iterable[str]) -> list[Detector]:
     found = [
-        Detector(rb"(?:%b)%b%b{6}" % (_NAMES, _JOIN, _VALUE), _judge_assignment),
-        Detector(rb"token%b[\w.+/=-]{20}" % _JOIN, _judge_assignment),
+        Detector(rb"(?:%b)%b%b%b%b{6}" % (_NAMES, _SUFFIX, _JOIN, _SCHEME, _VALUE), _judge_assignment),
+        Detector(rb"(?:(?:%b)%b%b|bearer )[\w.+/=-]{16}" % (_VAGUE_NAMES, _JOIN, _SCHEME), _judge_assignment),
         Detector(rb"--[\w-]*(?:%b|token)[\s\"',]+%b{6}" % (_NAMES, _VALUE), _judge_assignment),
         Detector(_HOME, lambda text, end: Hit(HOST_PATH, "A path on someone's machine appears here.")),
         *(_shape(what, pattern) for what, pattern in _SHAPES.items()),
@@ -94,7 +88,7 @@ def _shape(what: str, pattern: bytes) -> Detector:
             key = match[0]
             if (
                 match.end() >= end
-                and not _PLACEHOLDER.fullmatch(key)
+                and not values.is_stand_in(key)
                 and not inside_base64(text, match.start(), 0)
             ):
                 return Hit(SECRET, f"This looks like {what}.", key)
@@ -114,19 +108,24 @@ def _judge_assignment(text: bytes, end: int) -> Hit | None:
 
 
 def _real_looking(match: re.Match[bytes]) -> bool:
-    value, join = match["value"], match["join"]
-    if len(value) < 6 or _PLACEHOLDER.fullmatch(value) or _VARIABLE.fullmatch(value):
+    """The surer it is that the name means a credential, the less is asked of the value."""
+    value, join, key, word = match["value"], match["join"], match["key"], match["word"]
+    if len(value) < 6 or values.is_stand_in(value):
         return False
+    if not key and _CURSOR.search(match.string, max(match.start() - 16, 0), match.start()):
+        return False
+    if values.looks_random(value):
+        return True
     quotes = join.count(b'"') + join.count(b"'")
     if quotes and match["rest"] == b" " and not re.search(rb"[0-9]", value):
         return False  # the first word of a sentence
-    if match["key"]:
-        # Unquoted, it may be program text: api_key=args.key
-        return quotes > 0 or not _CODE.fullmatch(value)
-    if match["word"] and quotes == 2 and b":" in join:
-        return True
-    runs = re.findall(rb"[0-9]+", value)
-    return len(value) >= 16 and len(runs) >= 3 and bool(re.fullmatch(rb"(?=.*[A-Za-z])[\w.+/=!@#-]+", value))
+    # An escaped quote has a blank before it: that is text in a string, such as a program.
+    own_field = join.startswith(b'"') and b":" in join and quotes > 1
+    if word and not match["scheme"]:
+        return own_field and (word.lower().startswith(b"pass") or not values.is_wording(value))
+    if not (key or word) or (key and b" " in key and not own_field):
+        return False  # "the private key: 2753" is prose
+    return join.rstrip().endswith((b'"', b"'")) or not values.is_code(value)
 
 
 def _canary(canary: str, message: str) -> list[Detector]:

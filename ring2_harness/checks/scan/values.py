@@ -1,0 +1,70 @@
+"""What a value under a credential's name looks like. Each test is given at most a few hundred bytes."""
+
+import re
+
+_FILLER = (
+    rb"none|null|true|false|empty|unset|unused|undefined|required|optional|string|default|enabled|disabled"
+    rb"|dummy|placeholder|redacted|removed|scrubbed|hidden|masked|example|sample|demo|test|fake|mock|local"
+    rb"|change|replace|insert|enter|your|from|dev|my|api|vllm|ollama"
+)
+_NOUNS = rb"key|token|value|secret|password|env|here|this|me|in|production"
+_PLACEHOLDER = re.compile(
+    rb"""(?:sk-|hf_)?(?:
+        (?:%b)(?:[_-]?(?:%b|%b))*(?:[_-]123)?|(?:your|insert|replace|enter|put|not|no)[_-][a-z_-]*
+        |secret|password|bearer|supersecret(?:key)?|lm-studio|token-abc123
+        |.*(?:\*\*\*|\.\.\.|xxxxx|\xe2\x80[\xa2\xa6]|example(?:key)?$).*|(.)\1*
+    )"""
+    % (_FILLER, _FILLER, _NOUNS),
+    re.IGNORECASE | re.VERBOSE,
+)
+# Where the credential is kept: a variable, a template, a file or an address.
+_REFERENCE = re.compile(
+    rb"""[A-Z]+[0-9]?(?:_[A-Z]*[0-9]{0,2})+|[a-z]+(?:[A-Z][a-z]+)*(?:Key|Token|Secret|Password)
+    |[A-Z]*(?:KEY|TOKEN|SECRET|PASSWORD)
+    |(?i:[a-z_.]*[_.](?:api)?(?:key|token|secret|password)(?:_env)?
+        |(?:[$%<{\[(/~@\\]|--|(?:env|os\.environ|process\.env)[:./\[]).*
+        |[a-z]+://[^@]*|[\w./-]+\.(?:json|pem|txt|key|env|ya?ml))""",
+    re.VERBOSE,
+)
+_CODE = re.compile(
+    rb"[*!=>:]*(?:[A-Za-z_.?]+[0-9]{0,3}[)\]}:`]*|[\w.?]+(?:[(\[<]|::|->).*)"
+    rb"|-?[0-9]*\.[0-9e+-]+[\]}]*|-?[0-9]{1,11}[\]}]*"
+)
+_UUID = re.compile(rb"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+_TURN = re.compile(rb"[0-9](?=[A-Za-z])|[A-Za-z](?=[0-9])|[a-z](?=[A-Z](?![a-z]{2}))")
+_TOY_LOGIN = re.compile(
+    rb"(?:pass|password|secret|root|admin|user|guest|postgres|mysql)(?:123)?", re.IGNORECASE
+)
+
+
+def is_stand_in(value: bytes) -> bool:
+    """A placeholder, or a pointer to where the real value is."""
+    # One key in 64 starts with a slash.
+    base64 = re.fullmatch(rb"(?=.*[A-Z])/[A-Za-z0-9+/=]{31,}", value) and looks_random(value)
+    return bool(_PLACEHOLDER.fullmatch(value) or (_REFERENCE.fullmatch(value) and not base64))
+
+
+def is_example_login(secret: bytes) -> bool:
+    """The password of a tutorial, alone or as in postgres://user:password@host."""
+    match = re.fullmatch(rb"(?:[\w+]+://)?[^:/@]*:([^@]{1,40})(?:@.*)?|([^:@]{1,40})", secret)
+    password = match and (match[1] or match[2])
+    return bool(password and (_TOY_LOGIN.fullmatch(password) or _PLACEHOLDER.fullmatch(password)))
+
+
+def looks_random(value: bytes) -> bool:
+    """Long, with a stretch that mixes digits or letter cases as no word or name does."""
+    if len(value) < 16 or not re.fullmatch(rb"[\w.+/=!@#$%*-]+", value):
+        return False
+    stretches = re.findall(rb"[A-Za-z0-9+/!@#$%*]{6,}", value)
+    return _UUID.search(value) is not None or sum(len(_TURN.findall(each)) for each in stretches) >= 3
+
+
+def is_wording(value: bytes) -> bool:
+    return re.fullmatch(rb"[A-Za-z][a-z]{,15}(?:[_-][a-z]+)?", value) is not None
+
+
+def is_code(value: bytes) -> bool:
+    """For a value without quotes: a number or an expression, as in api_key=args.key."""
+    if len(value) >= 16 and value.isalnum():  # so long a name would have parts
+        return re.fullmatch(rb"[a-z]*(?:[A-Z][a-z]{2,})+", value) is not None
+    return _CODE.fullmatch(value) is not None
