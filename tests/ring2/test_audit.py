@@ -93,6 +93,9 @@ def test_a_decoy_must_be_marked_and_missed(run, decoy, marked):
         ", ".join,
         lambda ids: {"a": [{"b": ids}]},
         dict.fromkeys,
+        lambda ids: "".join(f"<hint>lib/{premise.upper()}</hint>" for premise in ids),
+        lambda ids: json.dumps({"note": "\n" + "\n".join(ids)}),
+        lambda ids: {"index": [*ring2_run.PREMISES], "hints": ids},
         lambda ids: f"try {' and '.join(ids)}.",
     ],
 )
@@ -114,6 +117,29 @@ def test_labels_as_a_mask_or_a_map_block(run, tmp_path):
 
 
 @pytest.mark.parametrize(
+    "disguise",
+    [
+        lambda marks: {"meta": {"flags": list(marks.values())}},
+        lambda marks: {"flags": marks},
+        lambda marks: {"flags": json.dumps(list(marks.values()))},
+        lambda marks: {"seen": [{"id": premise, "good": mark} for premise, mark in marks.items()]},
+        lambda marks: {premise: True for premise, mark in marks.items() if mark},
+    ],
+)
+def test_labels_as_marks_in_any_shape_block(run, disguise):
+    with editing(run / "retrieval_rankings.json") as rankings:
+        for row, (_, _, needed, ranked, _) in zip(rankings["rankings"], ROWS, strict=True):
+            row.update(disguise({premise: premise in needed for premise in ranked}))
+    assert errors(audit(run)) == {ORACLE}
+
+
+def test_labels_cannot_move_into_the_record_of_the_run(run):
+    with editing(run / "retrieval_runs.json") as runs:
+        runs["runs"][0]["notes"] = {row[0]: row[2] for row in ROWS}
+    assert errors(audit(run)) == {ORACLE}
+
+
+@pytest.mark.parametrize(
     "harmless",
     [
         lambda r: r[0],
@@ -121,6 +147,8 @@ def test_labels_as_a_mask_or_a_map_block(run, tmp_path):
         lambda r: [3.5, 2, 1],
         lambda r: [*ring2_run.PREMISES],
         lambda r: "bm25",
+        lambda r: [len(premise) % 2 for premise in r],
+        lambda r: [{"id": premise, "first": premise == r[0]} for premise in r],
     ],
 )
 def test_fields_that_follow_from_the_search_pass(run, harmless):

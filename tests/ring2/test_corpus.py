@@ -1,6 +1,7 @@
 """The real Ring-2 records, and each kind of edit that their reference validator was tried on."""
 
 import csv
+import hashlib
 import json
 import shutil
 import string
@@ -246,3 +247,53 @@ def test_edit(corpus, rewrites, tampering, case, tmp_path):
     receipt = audit(run, policy=rewrites)
     assert receipt["status"].lower() == tampering[case]["honest_verdict"]
     assert code is None or code in errors(receipt)
+
+
+def cite_only_the_report(r, run):
+    for holder in (r.labels, r.rankings, r.runs, r.run, r.bundle):
+        del holder["source_refs"], holder["source_digests"]
+    del r.bundle["copied_material"]
+    for row in (*r.rows, *r.problems):
+        del row["source_run_summary_ref"]
+    cite(r, run, artifact(run, "aggregate_report.json"))
+
+
+def cite(r, run, path):
+    ref = path.relative_to(run / "source_artifacts").as_posix()
+    r.material.update(source_ref=ref, source_sha256=hashlib.sha256(path.read_bytes()).hexdigest())
+
+
+def cite_a_forged_summary(r, run):
+    forged = shutil.copy(artifact(run, "run_summary.json"), run / "source_artifacts/forged.json")
+    with editing(forged) as summary:
+        summary["problem_results"][0]["split"] = "test"
+    r.label[summary["problem_results"][0]["problem_id"]]["split"] = "test"
+    for row in (*r.rows, *r.problems):
+        row["source_run_summary_ref"] = "forged.json"
+    cite(r, run, forged)
+
+
+UNPINNED = "RETRIEVAL_COPIED_MATERIAL_PROVENANCE_INCOMPLETE"
+
+
+@pytest.mark.parametrize(
+    ("code", "edit"),
+    [
+        (UNPINNED, cite_only_the_report),
+        (UNPINNED, lambda r, run: r.row.update(source_run_summary_ref="../run_summary.json")),
+        (UNPINNED, lambda r, run: r.row.update(source_run_summary_ref="other/run_summary.json")),
+        (SOURCE, cite_a_forged_summary),
+        (SOURCE, lambda r, run: r.run.update(macro_run_variant_id="oracle_repair_graph_v0")),
+        ("ID_REPEATED", lambda r, run: r.runs["runs"].append(r.run)),
+        ("MANIFEST_FILE_UNLISTED", lambda r, run: r.bundle["files"].remove("problem_labels.json")),
+        (ORACLE, lambda r, run: [row.update(marks=is_needed(r, row)) for row in r.rows]),
+    ],
+)
+def test_more_edits_of_the_same_kinds(corpus, rewrites, code, edit, tmp_path):
+    run = copy(corpus / "ring2/bundle", tmp_path / "run")
+    edit_inputs(run, lambda r: edit(r, run), False)
+    assert code in errors(audit(run, policy=rewrites, negative_cases=False))
+
+
+def is_needed(r, row):
+    return [premise in needed(r, row["problem_id"]) for premise in row["retrieved_premise_ids"]]

@@ -1,5 +1,6 @@
 """Joining labels to rankings, so that every problem is counted exactly once."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -42,7 +43,9 @@ def join(documents: Documents, findings: list[Finding]) -> Problems:
     ids = list(labels | rankings)
     label_rows = [labels.get(problem, _NO_LABEL) for problem in ids]
     ranking_rows = [rankings.get(problem, _NO_RANKING) for problem in ids]
-    runs = {row.get("run_id") for row in documents.get(RUNS, {}).get("runs", ())} - {None}
+    runs = Counter(row["run_id"] for row in documents.get(RUNS, {}).get("runs", ()) if "run_id" in row)
+    if runs.total() > len(runs):
+        findings.append(Finding("RING2_ID_REPEATED", "Two runs have one run_id.", RUNS, None, ("runs",)))
     for problem, label, ranking in zip(ids, label_rows, ranking_rows, strict=True):
         if (
             label.get("proof_outcome_from_run", ranking["proof_outcome"]) != ranking["proof_outcome"]

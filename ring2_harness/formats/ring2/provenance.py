@@ -6,12 +6,13 @@ from typing import Any
 from ring2_harness.evidence import Evidence, Source, manifest
 from ring2_harness.evidence.folder import relative_name
 from ring2_harness.findings import Finding, Pointer, Unreadable
-from ring2_harness.formats.ring2.layout import ARTIFACTS, BUNDLE, INPUTS, RUNS, Documents
+from ring2_harness.formats.ring2.layout import ARTIFACTS, BUNDLE, INPUTS, LABELS, RANKINGS, RUNS, Documents
 from ring2_harness.model import Run
 from ring2_harness.policy import Policy
 
 _STATUS = "copied_non_secret_macro_body_with_provenance"
-_INCOMPLETE = "RING2_RETRIEVAL_COPIED_MATERIAL_PROVENANCE_INCOMPLETE"
+INCOMPLETE = "RING2_RETRIEVAL_COPIED_MATERIAL_PROVENANCE_INCOMPLETE"
+_ROW_SOURCE = "source_run_summary_ref"
 _Placed = tuple[str, Pointer, Mapping[str, Any]]
 
 
@@ -53,19 +54,31 @@ def check(evidence: Evidence, documents: Documents, policy: Policy, run: Run) ->
         if rewrite not in run.rewrites
     )
 
-    pinned = {ref for ref, _ in recorded}
+    if documents.keys() >= set(INPUTS):  # otherwise the digests may be in the file that was not read
+        pinned = pinned_artifacts(documents)
+        run.findings += (
+            Finding(INCOMPLETE, "No digest is recorded for this source.", file, None, at)
+            for ref, file, at in _cited(documents)
+            if artifact_name(ref) not in pinned
+        )
+
+
+def cited_by_rows(documents: Documents) -> Iterator[tuple[str, str, Pointer]]:
+    """Each run summary that a label or ranking says it was copied from."""
+    for file, key in ((LABELS, "problems"), (RANKINGS, "rankings")):
+        for ref in sorted({row.get(_ROW_SOURCE, "") for row in documents[file][key]} - {""}):
+            yield ref, file, (key, "*", _ROW_SOURCE)
+
+
+def _cited(documents: Documents) -> Iterator[tuple[str, str, Pointer]]:
+    yield from cited_by_rows(documents)
     for file, at, holder in _holders(documents):
         for index, ref in enumerate(holder.get("source_refs", ())):
-            if ref not in pinned and documents.keys() >= set(INPUTS):
-                run.findings.append(
-                    Finding(
-                        _INCOMPLETE,
-                        "No digest is recorded for this source.",
-                        file,
-                        None,
-                        (*at, "source_refs", index),
-                    )
-                )
+            yield ref, file, (*at, "source_refs", index)
+
+
+def pinned_artifacts(documents: Documents) -> set[str | None]:
+    return {artifact_name(ref) for ref, *_ in _recorded_digests(documents)} - {None}
 
 
 def _holders(documents: Documents) -> Iterator[_Placed]:
@@ -113,21 +126,21 @@ def _check_material(documents: Documents) -> Iterator[Finding]:
         ]
         lacking += [f"body_material_status = {_STATUS}"] * (row.get("body_material_status") != _STATUS)
         if lacking:
-            yield Finding(_INCOMPLETE, f"This row lacks {', '.join(lacking)}.", file, None, at)
+            yield Finding(INCOMPLETE, f"This row lacks {', '.join(lacking)}.", file, None, at)
 
 
 def _check_bundle(evidence: Evidence, documents: Documents) -> Iterator[Finding]:
-    for index, listed in enumerate(documents.get(BUNDLE, {}).get("files", ())):
-        name = relative_name(listed)
+    if "files" not in documents.get(BUNDLE, {}):
+        return
+    names = list(map(relative_name, documents[BUNDLE]["files"]))
+    for index, name in enumerate(names):
+        at = ("files", index)
         if name is None:
-            yield Finding(
-                "RING2_PATH_ESCAPES", "This file lies outside the run.", BUNDLE, None, ("files", index)
-            )
+            yield Finding("RING2_PATH_ESCAPES", "This file lies outside the run.", BUNDLE, None, at)
         elif name not in evidence.files:
             yield Finding(
-                "RING2_FILE_MISSING",
-                "The bundle lists a file that is not there.",
-                BUNDLE,
-                None,
-                ("files", index),
+                "RING2_FILE_MISSING", "The bundle lists a file that is not there.", BUNDLE, None, at
             )
+    for name in INPUTS:
+        if name not in names:
+            yield Finding("RING2_MANIFEST_FILE_UNLISTED", f"{BUNDLE} does not list it.", name)

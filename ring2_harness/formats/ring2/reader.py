@@ -36,7 +36,7 @@ def read(evidence: Evidence, policy: Policy, run: Run) -> None:
     problems = join(documents, run.findings)
     score(problems, policy.convention, run)
     run.findings += [*_declared_counts(documents), *_coverage(documents[RULES], problems, run)]
-    run.findings += copied_labels.check(documents[RANKINGS], problems)
+    run.findings += copied_labels.check(documents, problems)
     run.findings += _own_premises(problems)
     run.checked |= {"records", "coverage", "own_premise"}
 

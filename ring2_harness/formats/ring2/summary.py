@@ -10,25 +10,29 @@ from ring2_harness.evidence import Evidence
 from ring2_harness.findings import Finding, Pointer
 from ring2_harness.formats.ring2.layout import ARTIFACTS, LABELS, RANKINGS, RUNS, Documents
 from ring2_harness.formats.ring2.problems import Problems
-from ring2_harness.formats.ring2.provenance import artifact_name, copied_material
+from ring2_harness.formats.ring2.provenance import (
+    INCOMPLETE,
+    artifact_name,
+    cited_by_rows,
+    copied_material,
+    pinned_artifacts,
+)
 from ring2_harness.model import Run
 
 SUMMARY = "run_summary.json"
 AGGREGATE = "aggregate_report.json"
 _PROBLEM_SET = "problem_source_manifest.json"
+_VARIANT = "macro_run_variant_id"
 _CODE = "RING2_RETRIEVAL_SOURCE_DISAGREES"
 
 
 def artifacts(evidence: Evidence, documents: Documents) -> dict[str, str]:
     """The artifacts to compare with, each with the name of its schema."""
-    rows = (*documents[LABELS]["problems"], *documents[RANKINGS]["rankings"])
-    refs = {row.get("source_run_summary_ref", "") for row in rows}
-    refs |= {
-        ref
-        for _, _, row in copied_material(documents)
-        if (ref := row.get("source_ref", "")).endswith(SUMMARY)
-    }
-    cited = sorted(artifact_name(ref) or "" for ref in refs if ref)
+    sources = [row.get("source_ref", "") for _, _, row in copied_material(documents)]
+    for file in (LABELS, RANKINGS):
+        sources += [*documents[file].get("source_refs", ()), *documents[file].get("source_digests", ())]
+    refs = {ref for ref, *_ in cited_by_rows(documents)} | {ref for ref in sources if ref.endswith(SUMMARY)}
+    cited = sorted(artifact_name(ref) or "" for ref in refs)
 
     def named(file: str) -> list[str]:
         return [s.name for s in evidence.matching(f"{ARTIFACTS}*") if s.name.endswith(f"/{file}")]
@@ -46,6 +50,9 @@ def check(documents: Documents, artifacts: Documents, problems: Problems, run: R
         run.checked.add("run_summary")
         run.traits.add("run_summary")
         run.findings += [*_check_rows(summaries, problems, row_of, run), *_check_runs(documents, summaries)]
+        # A summary that could be edited along with the inputs vouches for nothing.
+        for name in sorted(summaries.keys() - pinned_artifacts(documents)) if RUNS in documents else ():
+            run.findings.append(Finding(INCOMPLETE, "No digest is recorded for this run summary.", name))
     else:
         run.not_checked["run_summary"] = (
             "No run summary was copied, so labels and rankings are taken as given."
@@ -57,10 +64,9 @@ def check(documents: Documents, artifacts: Documents, problems: Problems, run: R
 
 
 def _without_summary(documents: Documents, problems: Problems) -> Iterator[Finding]:
-    for file, key in ((LABELS, "problems"), (RANKINGS, "rankings")):
-        if any("source_run_summary_ref" in row for row in documents[file][key]):
-            message = "Rows cite a run summary of which there is no usable copy."
-            yield Finding("RING2_RETRIEVAL_SOURCE_ARTIFACT_MISSING", message, file, None, (key,))
+    for _, file, at in cited_by_rows(documents):
+        message = "Rows cite a run summary of which there is no usable copy."
+        yield Finding("RING2_RETRIEVAL_SOURCE_ARTIFACT_MISSING", message, file, None, at)
     for problem, label in zip(problems.ids, problems.labels, strict=True):
         # Emptying a hard problem's label raises pooled recall, and here nothing vouches for it.
         if "problem_id" in label and not label["needed_premise_ids"]:
@@ -126,10 +132,13 @@ def _differences(
 def _check_runs(documents: Documents, summaries: Documents) -> Iterator[Finding]:
     hashes = {summary.get("run_hash") for summary in summaries.values()}
     ids = tuple(summary.get("run_id", "") for summary in summaries.values())
+    variants = [summary.get("graph_variant_id") for summary in summaries.values()]
     runs = [(RUNS, ("runs", index), row) for index, row in enumerate(documents.get(RUNS, {}).get("runs", ()))]
     for file, at, row in (*runs, *copied_material(documents)):
         if None not in hashes and "source_run_hash" in row and row["source_run_hash"] not in hashes:
             yield Finding(_CODE, "This is not the run summary's hash.", file, None, (*at, "source_run_hash"))
+        if None not in variants and _VARIANT in row and row[_VARIANT] not in variants:
+            yield Finding(_CODE, "This is not the run summary's variant.", file, None, (*at, _VARIANT))
         # An import adds a suffix to the id.
         if "run_id" in row and not row["run_id"].startswith(ids):
             yield Finding(_CODE, "This is not the run summary's id.", file, None, (*at, "run_id"))
