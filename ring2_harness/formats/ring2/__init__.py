@@ -7,7 +7,7 @@ from ring2_harness.metrics.ranking.conventions import CONVENTIONS
 from ring2_harness.model import Run
 from ring2_harness.policy import Policy
 
-_FORBIDDEN = ALWAYS_FORBIDDEN | {"oracle", "labels", "access", "bodies", "examples"}
+_FORBIDDEN = ALWAYS_FORBIDDEN | {"oracle", "labels", "access", "bodies"}
 
 
 def _recognises(evidence: Evidence, policy: Policy) -> bool:

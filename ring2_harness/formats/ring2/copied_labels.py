@@ -18,6 +18,8 @@ _OWN = {"problem_id", "retrieved_premise_ids", "top_k", "proof_outcome"}
 _WORD = re.compile(r"""[^\s,;:|=\[\](){}"\\]+""")
 # Inside a path, a tag or a sentence. A shorter name would turn up there by chance.
 _NAME = re.compile(r"[^\W\d][\w.']{4,}[\w']")
+_ESCAPED_BLANK = re.compile(r"\\[nrt]")
+_DEEPEST = 8  # below this, fields are not told apart, and their words count together
 # One field's values, by the row of their problem.
 _Column = Mapping[int, Any]
 
@@ -67,7 +69,7 @@ class _Search:
         if named := keys & self._needed:
             yield "*", {row: [key for key in ranking if key in named] for row, ranking in enumerate(rows)}
 
-    def leaks(self, value: Any, *, whole_run: bool) -> bool:
+    def leaks(self, value: Any, *, whole_run: bool, depth: int = 0) -> bool:
         """For a field beside the rankings: one entry for each problem, or one list for the whole run."""
         if not self._names_needed(value):
             return False
@@ -79,21 +81,21 @@ class _Search:
                 return bool(self.leaking_rows(column))
             value = [list(value), *value.values()]
         parts = [part for part in value if isinstance(part, list | dict)] if isinstance(value, list) else []
-        if any(self.leaks(part, whole_run=False) for part in parts):
+        if depth < _DEEPEST and any(self.leaks(part, whole_run=False, depth=depth + 1) for part in parts):
             return True
         named = self._words(value) & self._premises
         return whole_run and named != self._premises and _gives_away(named, self._needed, self._premises)
 
-    def leaking_rows(self, column: _Column) -> list[int]:
+    def leaking_rows(self, column: _Column, depth: int = 0) -> list[int]:
         """The rows whose labels this field, or a field inside it, gives away."""
         column = {row: _opened(value) for row, value in column.items() if value is not None}
         inner: dict[str, dict[int, Any]] = defaultdict(dict)
         for row, value in column.items():
             for key, child in _children(value):
-                if key not in self._premises:
+                if depth < _DEEPEST and key not in self._premises:
                     inner[key][row] = child
-        found = chain(self._named(column), self._marked(column), *map(self.leaking_rows, inner.values()))
-        return sorted(set(found))
+        below = (self.leaking_rows(field, depth + 1) for field in inner.values())
+        return sorted(set(chain(self._named(column), self._marked(column), *below)))
 
     def _named(self, column: _Column) -> list[int]:
         suspects, follows_ranking, innocent = [], True, False
@@ -128,10 +130,10 @@ class _Search:
 
     def _words(self, value: Any) -> set[str]:
         """Every string in a value, keys included, and every word of those strings."""
-        value = _opened(value)
         if isinstance(value, str):
-            words = _WORD.findall(value)
-            names = [name for part in _NAME.findall(value) if (name := self._by_folded.get(part.casefold()))]
+            text = f"{value} {_ESCAPED_BLANK.sub(' ', value)}" if "\\" in value else value
+            words = _WORD.findall(text)
+            names = [name for part in _NAME.findall(text) if (name := self._by_folded.get(part.casefold()))]
             if names and not self._premises.isdisjoint(words):  # Nat.Prime and Nat.prime may both be premises
                 names = []
             return {value, *words, *(word.strip("'`.") for word in words), *names}
