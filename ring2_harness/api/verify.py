@@ -153,7 +153,10 @@ def _replay(result: Result, receipt: Receipt, run: Path, options: dict[str, Any]
         raise CannotStart(
             f"--run replays an audit. Run `ring2 {receipt['command']}` again to check this one."
         )
-    options = dict(_recorded_options(receipt, run, options)) | options
+    recalled = dict(_recorded_options(receipt, run, options))
+    # The mapping decides what was scored, so whoever verifies must see one that they did not give.
+    unseen = {} if "fields" in options else recalled["fields"]
+    options = recalled | options
     # Through its bytes, so that both sides have JSON's own types.
     replayed = json.loads(text.to_bytes(audit(run, **options)))
     found = replaying.differences(receipt, replayed)
@@ -165,6 +168,8 @@ def _replay(result: Result, receipt: Receipt, run: Path, options: dict[str, Any]
         message = "The run has the same digests, and auditing it again gives the same result."
         if receipt["tool"] != replayed["tool"]:
             message += f" The receipt is from version {receipt['tool']['version']} of the tool."
+    if unseen:
+        message += " It used the receipt's own mapping: " + ", ".join(map("=".join, unseen.items())) + "."
     _note(result, "replay", not found, message)
 
 

@@ -131,6 +131,9 @@ def cautions(old: Receipt, new: Receipt) -> Iterator[str]:
 
 
 def _labels(receipt: Receipt) -> Counter[str]:
+    """The digest of the labels themselves, else of their files, which may hold other things too."""
+    if digest := receipt.get("labels_sha256"):
+        return Counter([digest])
     return Counter(entry["sha256"] for entry in receipt["inputs"] if entry["role"] == "labels")
 
 

@@ -152,6 +152,7 @@ def test_what_evaluations_rightly_hold_passes(run):
         "if api_key==expected_value: private_key = key_bytes32",
         r"The private key: 123457, so private key = 2753\pmod{3120}. The secret key = 'CIPHER'.",
         "Prior authorization: pre-approval by an insurer",
+        "postgresql://user:password@localhost:5432/db or mongodb://admin:admin123@localhost:27017",
     ]
     records = [
         *({"reply": reply} for reply in replies),

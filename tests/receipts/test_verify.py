@@ -201,3 +201,10 @@ def test_no_damaged_receipt_passes_or_crashes(run, out, tmp_path):
         path = write(tmp_path / "damaged.json", content)
         assert ring2("verify", path, "--run", run).exit_code == 1
         assert ring2("diff", out, path).exit_code in (0, 2)
+
+
+def test_a_mapping_that_comes_from_the_receipt_is_shown(tmp_path):
+    table = write(tmp_path / "t.csv", "name,won,other\na,1,1\nb,0,1\n")
+    audit(table, fields={"id": "name", "score": "other"}, claims={"mean": "1.0"}, out=tmp_path / "out")
+    result = ring2("verify", tmp_path / "out", "--run", table, "--json")
+    assert (result.exit_code, "score=other" in result.stdout) == (0, True)

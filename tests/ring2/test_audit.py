@@ -201,3 +201,8 @@ def test_a_large_run_is_patched_in_an_excerpt(tmp_path):
     receipt = audit(run, negative_cases=CASES)
     assert receipt["status"] == "PASS"
     assert all(case["on_excerpt"] for case in receipt["negative_cases"])
+
+
+def test_one_file_of_a_run_asks_for_the_folder(run):
+    with pytest.raises(ring2_harness.CannotStart, match="Give the folder"):
+        audit(run / "retrieval_rankings.json")

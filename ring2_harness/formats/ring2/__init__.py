@@ -1,6 +1,7 @@
 """Ring-2: saved premise-retrieval runs of a theorem prover. See docs/ring2.md."""
 
 from ring2_harness.evidence import Evidence
+from ring2_harness.findings import CannotStart
 from ring2_harness.formats import ALWAYS_FORBIDDEN, Format
 from ring2_harness.formats.ring2 import fragments, layout
 from ring2_harness.metrics.ranking.conventions import CONVENTIONS
@@ -11,12 +12,15 @@ _FORBIDDEN = ALWAYS_FORBIDDEN | {"oracle", "labels", "access", "bodies"}
 
 
 def _recognises(evidence: Evidence, policy: Policy) -> bool:
-    return any(name in evidence.files for name in layout.INPUTS) and evidence.target is None
+    mapped = evidence.target is not None and policy.table("fields")  # one file, to be read as a table
+    return any(name in evidence.files for name in layout.INPUTS) and not mapped
 
 
 def _read(evidence: Evidence, policy: Policy, run: Run) -> None:
     from ring2_harness.formats.ring2.reader import read
 
+    if evidence.target is not None:
+        raise CannotStart("A Ring-2 run is a folder. Give the folder that holds this file.")
     read(evidence, policy, run)
 
 

@@ -17,7 +17,9 @@ _FRAGMENTS = {
         "RING2_RETRIEVAL_ORACLE_LABELS_IN_RANKING", RANKINGS, ("oracle", "labels")
     ),
     "proof_body_leakage": _Fragment("RING2_RETRIEVAL_PROOF_BODY_FORBIDDEN", LABELS, ("bodies",)),
-    "test_split_tuning_attempt": _Fragment("RING2_RETRIEVAL_TEST_SPLIT_TUNING_FORBIDDEN", RUNS, ("tuning",)),
+    "test_split_tuning_attempt": _Fragment(
+        "RING2_RETRIEVAL_TEST_SPLIT_TUNING_FORBIDDEN", RUNS, ("tuning", "shots")
+    ),
     "metric_overclaim": _Fragment("RING2_RETRIEVAL_METRIC_OVERCLAIM", RULES, ("overclaim",)),
     "missing_adversarial_decoy": _Fragment("RING2_RETRIEVAL_ADVERSARIAL_DECOY_REQUIRED", RULES, ()),
 }
