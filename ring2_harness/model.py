@@ -141,6 +141,7 @@ class Run:
     excluded: list[str] = field(default_factory=list)  # items that the policy left out
     rewrites: list[tuple[str, str]] = field(default_factory=list)  # accepted (recorded, actual)
     label_files: list[str] = field(default_factory=list)  # the run's own files that hold its answer key
+    labels_sha256: str | None = None  # of all the labels alone, where their file changes with each run
     traits: set[str] = field(default_factory=set)  # what a negative case's `when` can ask for
     # A reader calls this for each item as it streams, for the leakage checks. None: nobody is looking.
     show: Callable[[Shown], None] | None = None

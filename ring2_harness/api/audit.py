@@ -98,7 +98,10 @@ def _with_cases(job: pipeline.Job, where: StrPath | bool) -> pipeline.Job:
         cases.read(job.evidence.files[file], "run", layout) for file in files if file in job.evidence.files
     ]
     if not isinstance(where, bool):
-        sources = gather(Path(where), Limits(), allow_links=True).matching("*.json")
+        folder = gather(Path(where), Limits(), allow_links=True)
+        sources = folder.matching("*.json")
+        if files and folder.target is None and layout.recognises(folder, job.policy):
+            sources = [source for source in sources if source.name in files]  # a run that carries its cases
         return replace(
             job, cases=[*own, *(cases.read(s, "given", layout) for s in sources)], cases_given=True
         )

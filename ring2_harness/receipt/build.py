@@ -62,6 +62,7 @@ def build(report: Report) -> Receipt:
             }
             for role, s in report.evidence.by_role()
         ],
+        **({"labels_sha256": run.labels_sha256} if run.labels_sha256 else {}),
         "curves": [
             {
                 "title": c.title,

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from makers import ring2_run
 from makers.receipts import coin_flips, with_items
 from ring2_harness.api.diff import diff
 from support import FIXTURES, audit, editing, ring2, write
@@ -83,3 +84,9 @@ def test_changed_labels_policy_or_conventions_are_incomparable(base, run, tmp_pa
     with editing(run / "problem_labels.json") as labels:
         labels["problems"][0]["needed_premise_ids"].append("another")
     assert "labels" in kinds(diff(base, audit(run)))
+
+
+def test_two_runs_on_one_problem_set_are_comparable(base, tmp_path):
+    rows = [(*row[:4], False) for row in ring2_run.arithmetic_rows()]
+    result = diff(base, audit(ring2_run.write(tmp_path, rows)))
+    assert (kinds(result), bool(result["changed_outcomes"])) == ([], True)

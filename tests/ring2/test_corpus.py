@@ -297,3 +297,8 @@ def test_more_edits_of_the_same_kinds(corpus, rewrites, code, edit, tmp_path):
 
 def is_needed(r, row):
     return [premise in needed(r, row["problem_id"]) for premise in row["retrieved_premise_ids"]]
+
+
+def test_the_cases_may_be_those_that_another_run_carries(corpus, rewrites):
+    receipt = audit(corpus / "ring2/bundle", policy=rewrites, negative_cases=corpus / "ring2/fixture")
+    assert [case["verdict"] for case in receipt["negative_cases"]] == ["rejected"] * 5

@@ -1,5 +1,6 @@
 """Joining labels to rankings, so that every problem is counted exactly once."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -24,6 +25,11 @@ class Problems:
     needed: Sequence[Sequence[str]]
     ranked: Sequence[Sequence[str]]
     cutoffs: Sequence[int]
+
+    def labels_sha256(self) -> str:
+        """The same for two runs on one problem set, whose label files differ in outcomes and sources."""
+        rows = ("\0".join([i, *sorted(needed)]) for i, needed in zip(self.ids, self.needed, strict=True))
+        return hashlib.sha256("\n".join(sorted(rows)).encode()).hexdigest()
 
 
 def join(documents: Documents, findings: list[Finding]) -> Problems:

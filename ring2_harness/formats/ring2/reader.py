@@ -34,6 +34,7 @@ def read(evidence: Evidence, policy: Policy, run: Run) -> None:
         return
 
     problems = join(documents, run.findings)
+    run.labels_sha256 = problems.labels_sha256()
     score(problems, policy.convention, run)
     run.findings += [*_declared_counts(documents), *_coverage(documents[RULES], problems, run)]
     run.findings += copied_labels.check(documents, problems)
