@@ -90,3 +90,5 @@ def _refusing() -> Iterator[None]:
         yield
     except Unreadable as error:
         raise CannotStart(inputs.describe(error.finding)) from None
+    except OSError as error:
+        raise CannotStart(f"Cannot use the recording's folder: {error.strerror}.") from None

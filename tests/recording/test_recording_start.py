@@ -189,4 +189,6 @@ def test_a_folder_that_holds_something_else_is_left_alone(session):
         session.start()
     with pytest.raises(CannotStart, match="no recording"):
         record_add(session.folder)
+    with pytest.raises(CannotStart, match="Not a directory"):
+        record_start(session.folder / "prompts/verifier.md", **session.inputs)
     assert session.files() == {"prompts/verifier.md": b"Mine."}
