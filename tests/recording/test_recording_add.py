@@ -206,10 +206,10 @@ def test_what_each_rule_makes_of_unreadable_reviews_and_ties(session, rule, acce
 
 
 def test_supplied_proofs_without_labels_give_no_agreement(session):
-    data = write_lines(session.home / "d", [{"problem": "p", "proof": "q"}])
+    data = write(session.home / "samples.json", '[{"problem": "p", "proof": "q"}]')
     session.start("supplied", data=data, reviewer="ppruning")
     assert "accuracy" not in drive(session.folder)["scores"]["metrics"]
-    assert audit(session.folder)["status"] == "PASS"
+    assert audit(session.folder)["status"] == audit(session.folder, labels=data)["status"] == "PASS"
 
 
 @pytest.mark.parametrize("name", ["recorded-prover", "recorded-pverify"])

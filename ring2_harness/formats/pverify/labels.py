@@ -72,7 +72,8 @@ def _follow_key(plan: Plan, samples: Sequence[Sample], key: Source, findings: li
             sample.label_text = row["Location of Error"]
         else:
             same = (row["problem"], row["proof"]) == (sample.problem, sample.proof)
-            sample.label = bool(row.get("eval" if plan.legacy else "gt_label"))
+            label = row.get("eval" if plan.legacy else "gt_label")
+            sample.label = None if label is None and plan.rule == "strict" else bool(label)
         if not same:
             message = "The run reviewed something else in this place."
             findings.append(Finding("RING2_RECORDS_DISAGREE", message, key.name, None, (index,), str(index)))
