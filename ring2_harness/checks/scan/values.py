@@ -10,7 +10,7 @@ _FILLER = (
 _NOUNS = rb"key|token|value|secret|password|env|here|this|me|in|production"
 _PLACEHOLDER = re.compile(
     rb"""(?:sk-|hf_)?(?:
-        (?:%b)(?:[_-]?(?:%b|%b))*(?:[_-]123)?|(?:your|insert|replace|enter|put|not|no)[_-][a-z_-]*
+        (?:%b)(?:[_-]?(?:%b|%b))*|(?:your|insert|replace|enter|put|not|no)[_-][a-z_-]*|your[a-z_-]*123
         |secret|password|bearer|supersecret(?:key)?|lm-studio|token-abc123
         |.*(?:\*\*\*|\.\.\.|xxxxx|\xe2\x80[\xa2\xa6]|example(?:key)?$).*|(.)\1*
     )"""
@@ -20,7 +20,7 @@ _PLACEHOLDER = re.compile(
 # Where the credential is kept: a variable, a template, a file or an address.
 _REFERENCE = re.compile(
     rb"""[A-Z]+[0-9]?(?:_[A-Z]*[0-9]{0,2})+|[a-z]+(?:[A-Z][a-z]+)*(?:Key|Token|Secret|Password)
-    |[A-Z]*(?:KEY|TOKEN|SECRET|PASSWORD)
+    |[A-Z]*(?:KEY|TOKEN|SECRET|PASSWORD)|[\w.]*(?:Private|Public|Secret)Key(?:Types?)?[):]*
     |(?i:[a-z_.]*[_.](?:api)?(?:key|token|secret|password)(?:_env)?
         |(?:[$%<{\[(/~@\\]|--|(?:env|os\.environ|process\.env)[:./\[]).*
         |[a-z]+://[^@]*|[\w./-]+\.(?:json|pem|txt|key|env|ya?ml))""",
