@@ -90,7 +90,7 @@ def test_every_table_format_and_several_files(tmp_path):
         write(tmp_path / "b.csv", f"\ufeffn;Q\r\n\r\n1;{rows[1]['Q']}\r\n"),
         write(tmp_path / "c.tsv.gz", gzip.compress(f"n\tQ\n1\t{rows[2]['Q']}\n".encode())),
         write(tmp_path / "d.json", json.dumps({"data": rows[3:4]})),
-        jsonl(tmp_path / "shards/0.jsonl", rows[4]).parent,
+        jsonl(tmp_path / "shards/license_questions.jsonl", rows[4]).parent,
     ]
     write(tmp_path / "shards/README.md", "About")
     receipt = leakage("--train", *files, "--test", jsonl(tmp_path / "test.jsonl", *rows), "--field", "q")

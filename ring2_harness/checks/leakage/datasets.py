@@ -15,7 +15,7 @@ _IDS = ("id", "problem_id", "task_id", "question_id", "example_id", "uid", "name
 _BATCH_ROWS, _BATCH_CHARACTERS = 2000, 4 << 20
 # What a folder of shards holds beside them.
 _NOT_DATA = re.compile(
-    r"[:/](\..*|(readme|license)[^/]*|[^/]*\.md|dataset_infos?\.json|sha256sums)$", re.IGNORECASE
+    r"[:/](\..*|(readme|license)(\.md|\.txt)?|dataset_infos?\.json|sha256sums)$", re.IGNORECASE
 )
 
 
