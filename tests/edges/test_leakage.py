@@ -1,0 +1,65 @@
+"""Comparing with training data: what must not count as compared, and scores without what leaked."""
+
+import json
+
+import pytest
+
+import ring2_harness
+from ring2_harness.checks.leakage import training
+from ring2_harness.checks.leakage.splits import Batch, Comparison
+from ring2_harness.checks.leakage.splits import TestItem as Item
+from ring2_harness.model import Figure, Items, Run, Shown
+from ring2_harness.policy import Policy
+from support import errors, write
+
+TEXTS = ["how many legs have three hens", "name the longest river that flows north", "what is seven squared"]
+
+
+def compared(tests, *batches):
+    comparison, run = Comparison([Item(f"t{n}", text, None, None) for n, text in enumerate(tests)]), Run()
+    for batch in batches:
+        comparison.add(batch)
+    comparison.report(run)
+    return run
+
+
+@pytest.mark.parametrize(
+    ("tests", "batches"),
+    [
+        (TEXTS, []),
+        ([], [Batch("a", [1], [TEXTS[:1]])]),
+        (TEXTS, [Batch("a", [1, 2], [["", " "]]), Batch("a", [3], [[""]])]),
+    ],
+)
+def test_a_comparison_with_nothing_on_one_side_blocks(tests, batches):
+    assert [finding.code for finding in compared(tests, *batches).findings] == ["RING2_OVERLAP_UNCHECKED"]
+
+
+def test_a_training_item_is_named_by_its_id_unless_that_is_the_question():
+    run = compared(TEXTS, Batch("a", [1, 2, 3], [TEXTS], ["own", TEXTS[1], None]))
+    assert [pair.train for pair in run.pairs] == ["own", "2", "3"]
+
+
+def test_several_fields_make_one_text(tmp_path):
+    test = write(tmp_path / "test.jsonl", json.dumps({"a": "how many legs", "b": "have three hens"}))
+    train = write(tmp_path / "train.jsonl", json.dumps({"a": "how many", "b": "legs have three hens"}))
+    assert errors(ring2_harness.leakage(train=[train], test=test, field=["a", "b"])) == {"OVERLAP_EXACT"}
+
+
+@pytest.mark.parametrize(
+    ("values", "weights", "rest"),
+    [
+        ([1.0, 0.5, 0.25], None, 0.375),
+        ([1.0, 0.5, 0.25], [5.0, 3.0, 1.0], 0.4375),
+        ([1.0, None, 0.25], None, 0.25),
+        ([1.0, None, None], None, None),
+    ],
+)
+def test_a_mean_is_taken_again_without_the_leaked_item(values, weights, rest):
+    metrics = {"mean": Figure(0.9, per_item=values, weights=weights), "median": Figure(0.5)}
+    run = Run(Items(["a", "b", "c"]), metrics)
+    shown = [*map(Shown, "abc", TEXTS), Shown("d", TEXTS[0], split="train")]
+    training.check(shown, [], run, Policy(), ["unknown", "median", "mean"])
+    assert run.metrics["without_leaked/mean"].value == rest
+    assert "without_leaked/median" not in run.metrics
+    assert "scores_without_leaked" in run.not_checked

@@ -1,0 +1,57 @@
+"""Replies and plans that sit on the line between accepting and rejecting."""
+
+import pytest
+
+from ring2_harness.protocols import pverify
+from ring2_harness.protocols.amb import replies
+from ring2_harness.protocols.amb.manifest import Settings
+from ring2_harness.protocols.pverify_grammar import Reply
+
+REVIEW = "<assessment>a</assessment><errors></errors><first_error_step>{}</first_error_step>"
+
+
+def step(text):
+    return replies.step_named(replies.read_review({"text": text, "finish_reason": "stop"}, 3))
+
+
+def test_a_review_may_name_only_a_step_of_the_proof():
+    assert [step(REVIEW.format(n)) for n in range(-2, 4)] == [None, -1, 0, 1, 2, None]
+
+
+@pytest.mark.parametrize("tag", ["assessment", "errors", "first_error_step"])
+def test_each_field_of_a_review_is_closed_exactly_once(tag):
+    whole = REVIEW.format(-1)
+    assert step(whole.replace(f"</{tag}>", "")) is None
+    assert step(whole.replace(f"<{tag}>", "")) is None
+    assert step(f"{whole}<{tag}>0</{tag}>") is None
+    assert step(f"{whole}<{tag}>") == -1
+
+
+def test_the_default_settings_of_each_task():
+    assert Settings.default("prover") == ("prover", 1, 8, False, "all", None, True)
+    assert Settings.default("verifier") == ("verifier", 1, 1, False, "all", None, False)
+
+
+YES, NO, UNREAD = ([Reply(f"{verdict} {n}", verdict) for n in range(3)] for verdict in (True, False, None))
+
+
+@pytest.mark.parametrize(
+    ("rule", "given", "kept"),
+    [
+        ("lenient", [NO[0], *YES[:2]], YES[:1]),
+        ("lenient", [YES[0], *NO[:2]], NO[:1]),
+        ("lenient", [*UNREAD, YES[0]], YES[:1]),
+        ("lenient", [YES[0], NO[0]], [YES[0], NO[0]]),
+        ("strict", [YES[0], NO[0]], NO[:1]),
+        ("strict", [YES[0], *UNREAD], UNREAD[:1]),
+    ],
+)
+def test_a_majority_keeps_its_first_reply_and_only_a_tie_is_drawn(rule, given, kept):
+    assert pverify.majority(pverify.Plan("pessimistic", rule=rule), given) == kept
+
+
+def test_a_legacy_run_numbers_its_chunks_from_the_second_iteration():
+    plan, last = pverify.Plan("progressive", legacy=True), [YES[0], NO[0]]
+    assert pverify.errors(plan, [last]) == ["False 0"]
+    assert pverify.errors(plan, [YES[:1], last]) == ["[chunk 2] False 0"]
+    assert pverify.errors(plan._replace(legacy=False), [YES[:1], last]) == ["False 0"]

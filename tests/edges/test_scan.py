@@ -1,0 +1,104 @@
+"""Where a secret could slip between two steps of the scan, and what a waiver is bound to."""
+
+import base64
+import json
+
+import pytest
+
+from ring2_harness.checks.scan import Scanner
+from ring2_harness.checks.scan.text import plain
+from ring2_harness.evidence import Limits, gather
+from ring2_harness.evidence.unpack import PIECE
+from ring2_harness.policy import Policy
+from support import FIXTURES, audit, errors, made_up_key, write
+
+KEY, PLAIN = made_up_key(), made_up_key("", 20)
+
+
+def scanner():
+    return Scanner(Policy(), lambda name: frozenset())
+
+
+@pytest.fixture
+def scan(tmp_path):
+    def scan(text, name="notes.txt", using=None):
+        write(tmp_path / name, text)
+        found = (using or scanner()).findings(gather(tmp_path, Limits()))
+        return [(finding.code.removeprefix("RING2_"), finding.line) for finding in found]
+
+    return scan
+
+
+@pytest.mark.parametrize(
+    ("escaped", "words"),
+    [(r"a\nb\rc\td", "a b c d"), (r"a\/b\\/c", "a/b/c"), (r"\u0041\\u0042", "AB"), (r"a\"b", 'a "b')],
+)
+def test_each_escape_is_undone(escaped, words):
+    assert plain(escaped.encode()).split() == words.encode().split()
+
+
+@pytest.mark.parametrize(
+    "text",
+    ['api_key = "wombat.burrow"', "the secret: a1bcde2fghij3klm", '{"api_key": "w0mbat9 (the old one)"}'],
+)
+def test_the_plainest_values_that_are_still_credentials(scan, text):
+    assert scan(text) == [("SECRET_FOUND", 1)]
+
+
+def test_a_key_that_only_kingfisher_knows_is_found_bare_and_in_base64(scan):
+    key = made_up_key("xoxb-1234567890123-9876543210987-", 24)
+    assert scan(f"a\nb\n{key}\n") == [("SECRET_FOUND", 3)]
+    assert scan(base64.b64encode(f"{'some words ' * 30}{key}".encode())) == [("SECRET_FOUND", 1)]
+
+
+def test_a_file_name_is_scanned_for_secrets(scan):
+    assert scan("nothing", f"{KEY}.txt") == [("SECRET_FOUND", None)]
+
+
+def test_a_host_path_is_reported_once_and_each_secret_every_time(scan):
+    found = scan(f"/home/a/x\n/home/b/y\n{KEY}\n\n{made_up_key(seed=1)}\n{KEY}\n")
+    assert found == [("HOST_PATH", 1), *(("SECRET_FOUND", line) for line in (3, 5, 6))]
+
+
+def test_a_credential_column_is_read_on_the_first_line_of_a_later_piece(scan):
+    header, filler = "note,api_key\n", "x " * 2000 + ",\n"
+    rows = (PIECE - len(header)) // len(filler)
+    found = scan(header + filler * rows + f"{'x ' * 2000},{PLAIN}\n" + filler, "calls.csv")
+    assert found == [("SECRET_FOUND", rows + 2)]
+
+
+def test_a_secret_that_either_scanner_found_is_withheld(scan):
+    first, second, other = scanner(), scanner(), made_up_key("", 20, seed=1)
+    scan(json.dumps({"api_key": PLAIN}), using=first)
+    scan(json.dumps({"api_key": other}), using=second)
+    first.learn(second)
+    assert first.unsafe([f"id {PLAIN}", "id", f"id {other}"]) == {f"id {PLAIN}", f"id {other}"}
+
+
+def test_training_data_is_not_scanned(tmp_path):
+    train = write(tmp_path / "train.jsonl", json.dumps({"id": "other", "note": KEY}))
+    assert errors(audit(FIXTURES / "ring2-arithmetic", train=train, negative_cases=False)) == set()
+
+
+def test_a_waiver_of_a_secret_follows_its_file_and_one_of_a_claim_the_whole_run(tmp_path):
+    def contents(last_row):
+        write(tmp_path / "results.csv", f"id,score\na,1\n{last_row}\n")
+        found = audit(tmp_path, claims={"mean": "0.90"})["findings"]
+        return {finding["code"].removeprefix("RING2_"): finding["content"] for finding in found}
+
+    write(tmp_path / "notes.txt", KEY)
+    before, after = contents("b,0"), contents("c,0")
+    assert before["SECRET_FOUND"] == after["SECRET_FOUND"]
+    assert before["CLAIM_MISMATCH"] != after["CLAIM_MISMATCH"]
+
+
+def test_a_waived_figure_of_a_summary_is_not_waived_for_other_records(run):
+    def content():
+        found = audit(run, negative_cases=False)["findings"]
+        return next(f["content"] for f in found if f["code"].endswith("METRIC_MISMATCH") and f["file"])
+
+    summary = run / "evaluation_policy.json"
+    write(summary, summary.read_text().replace("0.725", "0.925"))
+    before = content()
+    write(run / "notes.txt", "another file")
+    assert content() != before

@@ -1,0 +1,113 @@
+"""Printed tables at the edge of what fits. The runs and tables are made up."""
+
+import pytest
+
+import ring2_harness
+from support import audit, codes, errors, write
+
+TRUNCATE = 'conventions = { rounding = "truncate" }'
+
+
+@pytest.fixture
+def claimed(tmp_path):
+    """Audits a table against a run whose mean is 1/125, which is 0.8%."""
+    run = write(
+        tmp_path / "run/results.csv", "id,score\n" + "".join(f"q{n},{n == 0:d}\n" for n in range(125))
+    )
+
+    def claimed(text, policy="", **options):
+        policy = write(tmp_path / "policy.toml", f"[claim_table]\n{policy}")
+        return audit(run, claims_file=write(tmp_path / "table.md", text), policy=policy, **options)
+
+    return claimed
+
+
+def table(*rows):
+    return "\n".join([rows[0], "|".join("-" * len(rows[0].split("|"))).join("||"), *rows[1:]]) + "\n\n"
+
+
+def cells(receipt):
+    return [cell for one in receipt["tables"] for row in one["rows"] for cell in row["cells"] if cell]
+
+
+@pytest.mark.parametrize(
+    ("others", "percent"),
+    [(["1.5", "1.2"], True), (["-1.5", "9%"], True), (["1.5"], False), (["1.0", "-1.0"], False), ([], False)],
+)
+def test_a_small_number_is_a_percentage_only_where_most_of_its_column_is(claimed, others, percent):
+    for ours, as_percent in (("0.8", True), ("0.008", False)):
+        text = table("Model|mean", f"Ours|{ours}", *(f"M{n}|{other}" for n, other in enumerate(others)))
+        assert errors(claimed(text, row="Ours")) == (set() if as_percent == percent else {"CLAIM_MISMATCH"})
+
+
+def test_each_cell_shows_its_verdict_and_the_recomputed_value_in_its_own_unit(claimed):
+    receipt = claimed(table("Model|speed|mean (%)|mean", "Ours|3|0.9|0.008"))
+    found = [(cell["verdict"], cell.get("recomputed")) for cell in cells(receipt)]
+    assert found == [("unchecked", None), ("mismatch", 0.8), ("match", 0.008)]
+
+
+def test_an_ignored_cell_excuses_none_after_it(claimed):
+    assert errors(claimed(table("Model|speed|mean", "Ours|3|0.009"), 'ignore = ["speed"]')) == {
+        "CLAIM_MISMATCH"
+    }
+
+
+def test_a_table_with_no_known_metric_is_claimed_only_if_it_has_our_row(claimed):
+    known = table("Model|mean", "Ours|0.008")
+    assert errors(claimed(known + table("Model|speed", "Ours|3"), row="Ours")) == {"CLAIM_UNVERIFIABLE"}
+    for other in ("Theirs", "Ours (large)"):
+        receipt = claimed(known + table("Model|speed", f"{other}|3"), row="Ours")
+        assert (errors(receipt), codes(receipt, "warning")) == (set(), {"TABLE_UNCHECKED"})
+
+
+@pytest.fixture
+def plausible(tmp_path):
+    def plausible(text, *relations, policy="", **n):
+        options = {"n": n, "relations": relations, "policy": write(tmp_path / "policy.toml", policy)}
+        return ring2_harness.plausible(write(tmp_path / "table.csv", text), **options)
+
+    return plausible
+
+
+@pytest.mark.parametrize(
+    ("policy", "fitting"),
+    [("", ["0.00", "0.33", "0.67", "1.00"]), (TRUNCATE, ["0.00", "0.33", "0.66", "0.99", "1.00"])],
+)
+def test_the_rates_that_fit_a_denominator_of_three(plausible, policy, fitting):
+    """Both ends of an interval count, since a float just under 1 is truncated to 0.99."""
+    printed = [f"{n / 100:.2f}" for n in range(101)]
+    receipt = plausible(
+        "Model,A\n" + "".join(f"m{n},{p}\n" for n, p in enumerate(printed)), policy=policy, A=3
+    )
+    assert [
+        p for p, cell in zip(printed, cells(receipt), strict=True) if cell["verdict"] == "consistent"
+    ] == fitting
+
+
+@pytest.mark.parametrize(("policy", "nearest"), [("", "0.667"), (TRUNCATE, "0.666")])
+def test_the_nearest_counts_are_printed_as_the_table_would(plausible, policy, nearest):
+    (finding,) = plausible("Model,A\nm,0.500\n", policy=policy, A=3)["findings"]
+    assert finding["message"].endswith(f"1/3 gives 0.333 and 2/3 gives {nearest}.")
+
+
+@pytest.mark.parametrize("value", ["125.0", "-25.0"])
+def test_a_count_lies_between_none_and_all(plausible, value):
+    assert errors(plausible(f"Model,A\nm,{value}\n", A=4)) == {"TABLE_COUNT_INCONSISTENT"}
+
+
+@pytest.mark.parametrize(
+    ("policy", "sign", "totals"),
+    [("", "", [29, 30, 31]), (TRUNCATE, "", [29, 30, 31, 32]), (TRUNCATE, "-", [29, 30, 31, 32])],
+)
+def test_a_total_may_be_off_only_by_what_rounding_allows(plausible, policy, sign, totals):
+    rows = "".join(f"m{total},{sign}{total},{sign}10,{sign}20\n" for total in range(27, 35))
+    receipt = plausible(f"Model,T,A,B\n{rows}", "T = sum(A, B)", policy=policy)
+    refused = {finding["item"] for finding in receipt["findings"]}
+    assert [total for total in range(27, 35) if f"m{total}/T" not in refused] == totals
+
+
+def test_what_could_not_be_tested_is_said(plausible):
+    receipt = plausible("Model,T,A,B\nm,3.0,1.0,2.0\nn,9.0,1.0,-\n", "T = sum(A, B)")
+    assert [(f["code"], f["item"]) for f in receipt["findings"]] == [("RING2_TABLE_UNCHECKED", "n/T")]
+    receipt = plausible("Model,A\nm,0.5\nn,0.3\no,0.3000\n", A=10)
+    assert any("2 of 3 cells" in finding["message"] for finding in receipt["findings"])
