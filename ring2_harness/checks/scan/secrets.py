@@ -42,11 +42,13 @@ _NAMES = _KEY_NAMES + b"|" + _WORD_NAMES
 _SUFFIX = rb"(?:_?(?:[0-9]|value|prod))?"
 # The first form is {"api_key": {"value": ...}}, or {"name": "API_KEY", "value": ...}.
 _JOIN = rb"""(?: *"[:,]\s*\{?\s*"value *":| *["']? *[:=])\s*\[?\s*["']? *"""
+_JOIN_ONCE = _JOIN.replace(b"*", b"*+")  # Python would try every way to share out a run of blanks
 _SCHEME = rb"(?:(?:bearer|basic|token) +)?"
 _VALUE = rb"""[^\s"',;&]"""
 _ASSIGNMENT = re.compile(
     rb"(?:(?P<key>%b)|(?P<word>%b)|%b)%b" % (_KEY_NAMES, _WORD_NAMES, _VAGUE_NAMES, _SUFFIX)
-    + rb"(?P<join>%b|[\s\"',]+)(?P<scheme>%b)(?P<value>%b+)(?P<rest> *[\"']?)" % (_JOIN, _SCHEME, _VALUE),
+    + rb"(?P<join>%b|[\s\"',]+)(?P<scheme>%b)(?P<value>%b+)(?P<rest> *[\"']?)"
+    % (_JOIN_ONCE, _SCHEME, _VALUE),
     re.IGNORECASE,
 )
 # Tokens that keep a place in a list, and give no access.
