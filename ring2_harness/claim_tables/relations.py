@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ring2_harness.findings import CannotStart
 
 _FUNCTIONS = {"harmonic_mean": "harmonic mean", "mean": "mean", "sum": "total"}
-_EQUATION = re.compile(rf"(.+?)\s*=\s*({'|'.join(_FUNCTIONS)})\s*\((.+)\)", re.IGNORECASE)
+_EQUATION = re.compile(rf"(.+?)\s*=\s*({'|'.join(_FUNCTIONS)})\s*\((\s*\S.*)\)", re.IGNORECASE)
 _WEIGHTED = re.compile(r"([0-9]{1,20}(?:\.[0-9]{1,20}|/[1-9][0-9]{0,20})?)\s*\*\s*(.+)")
 
 
