@@ -47,6 +47,11 @@ def stem(source: Source) -> str:
     return name[: suffix.start()] if (suffix := _SUFFIX.search(name)) else name
 
 
+def names_failures(name: str) -> bool:
+    """Whether a file or a list is called as one of failed items would be."""
+    return bool(re.search(r"fail|error|crash|time_?d?_?out", fold(name)))
+
+
 def column(name: str, names: Collection[str]) -> str | None:
     """The column that `name` means: itself, or the only one that differs in letter case and spacing."""
     if name in names:
@@ -190,7 +195,14 @@ def _other_rows(document: dict[str, Any], holder: str, source: Source) -> Iterat
     """Failed items are often listed apart from the results, and must not vanish without a word."""
     firsts = {key: v[0] for key, v in document.items() if type(v) is list and v and type(v[0]) is dict}
     for key, first in firsts.items():
-        if key != holder and not first.keys().isdisjoint(firsts.get(holder, ())):
+        shared = next((name for name in firsts.get(holder, ()) if name in first), None)
+        if key == holder or shared is None:
+            continue
+        read, unread = ({str(r.get(shared)) for r in document[k] if type(r) is dict} for k in (holder, key))
+        if names_failures(key) and unread - read:
+            message = 'These failed items are in no figure. Add them, as in table.rows = "[rows, failed][]".'
+            yield Finding("RING2_ITEM_MISSING", message, source.name, None, (key,))
+        else:
             message = "This second list of like rows was not read."
             yield Finding("RING2_TABLE_SKIPPED", message, source.name, None, (key,))
 

@@ -1,13 +1,20 @@
 """From rows to items: each counted once, with its judgments gathered."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache
+from typing import Any
 
 from ring2_harness.findings import Finding
 from ring2_harness.mapping.results import RIVALS
 from ring2_harness.mapping.table import KEYS, Table, rows_by
 
 _ONE_PER_ITEM = ("label", "needed", "ranked", "prediction", "outcome", "out_of")
+_FOR_REPEATS = (
+    " For several attempts map `sample`, or their results as `verdicts`; for several runs, `group`."
+)
+_FIRST_ID = re.compile(r"(?<![0-9])0*[01]$")
 
 
 def gather(table: Table, findings: list[Finding], judges: int | None = None) -> Table:
@@ -27,13 +34,43 @@ def gather(table: Table, findings: list[Finding], judges: int | None = None) -> 
     several = "judge" in table or (judges or 1) > 1 or 2 * sum(len(rows) > 1 for rows in items) >= len(items)
     if one_each and several and judges != 1:
         return _merged(table, items, findings)
-    hint = "" if "sample" in table else " For several attempts map `sample`; for several runs, `group`."
+    hint = "" if "sample" in table else _FOR_REPEATS
     findings += (
         table.finding("RING2_ITEM_REPEATED", f"An earlier row has the same id.{hint}", row)
         for rows in items
         for row in rows[1:]
     )
     return table.take([rows[0] for rows in items])
+
+
+def strays(table: Table, *, spare_training: bool) -> Iterator[Finding]:
+    """Rows whose id is in an earlier group or split by accident, so that one item would count twice.
+
+    With `spare_training`, a training split is left to the leakage checks, which compare the texts.
+    """
+    if not shares_ids(table):
+        return
+    parts: dict[tuple[Any, Any], dict[str, int]] = {}
+    for row, (split, group, name) in enumerate(zip(*map(table.get, ("split", "group", "id")), strict=True)):
+        if not (spare_training and (split or "").casefold().startswith("train")):
+            parts.setdefault((split, group), {}).setdefault(name, row)
+    numbered = {part for part, own in parts.items() if len(own) > 1 and any(map(_FIRST_ID.search, own))}
+
+    @cache
+    def by_design(one: tuple[Any, Any], other: tuple[Any, Any]) -> bool:
+        """Both number their items from the start, or both are groups, such as models, of the same items."""
+        shared = len(parts[one].keys() & parts[other].keys())
+        fewer, more = sorted((len(parts[one]), len(parts[other])))
+        if one in numbered and other in numbered:
+            return 2 * shared > fewer
+        return one[0] == other[0] and 2 * shared > more
+
+    first: dict[str, tuple[Any, Any]] = {}
+    message = "Another group or split has the same id. If they are two items, map `id` as [group, id]."
+    for part, own in parts.items():
+        for name, row in own.items():
+            if first.setdefault(name, part) != part and not by_design(first[name], part):
+                yield table.finding("RING2_ITEM_REPEATED", message, row)
 
 
 def _samples_are_judges(table: Table) -> bool:

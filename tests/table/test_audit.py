@@ -163,7 +163,7 @@ def test_pass_at_k_is_the_share_of_all_draws_in_every_layout(check):
         for rows in (long, [{"score": each} for each in lists], [{"verdicts": each} for each in lists]):
             assert check(rows, {f"pass@{k}": f"{exact:.12f}"})["status"] == "PASS"
     assert errors(check(long, {"pass@7": "0.5"})) == {"CLAIM_UNVERIFIABLE"}
-    assert errors(check(long[1:], {"pass@6": "0.5"})) == {"CLAIM_UNVERIFIABLE"}
+    assert errors(check(long[:-1], {"pass@6": "0.5"})) == {"CLAIM_UNVERIFIABLE"}
 
 
 def test_a_judge_is_scored_against_labels_that_the_receipt_does_not_give_away(check):
@@ -330,3 +330,78 @@ def test_the_runs_own_mapping_cannot_hide_a_failure(tmp_path, field):
     )
     write(tmp_path / "run/ring2.toml", policy)
     assert errors(audit(tmp_path / "run", claims=claims)) == {"CLAIM_MISMATCH"}
+
+
+def parted(role, **ids):
+    return [{"id": name, role: part, "score": 1} for part, names in ids.items() for name in names.split()]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        parted("group", x="a b c", y="d e a"),
+        parted("group", x="a b c d e", y="a b"),
+        parted("group", x="1 2 3", y="4 5 1"),
+        parted("group", x="1 2 3", y="1"),
+        parted("split", valid="a b c", test="a b c"),
+        parted("split", train="1 2 3", test="3 4 5"),
+        [*parted("group", x="a b c"), {"id": "a", "score": 1}],
+    ],
+)
+def test_a_stray_id_in_another_group_or_split_is_a_repeat(check, rows):
+    claims = {"mean": "1.00"}
+    assert errors(check(rows, claims)) == {"ITEM_REPEATED"}
+    assert check(rows, claims, id="[split, group, id]")["status"] == "PASS"
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        parted("group", one_model="a b c", another="c b a", a_third="a b"),
+        parted("group", algebra="q1 q2 q3 q4 q5 q6", geometry="q1 q2"),
+        parted("split", train="0 1 2 3 4", test="0 1"),
+    ],
+)
+def test_parts_may_share_ids_by_design(check, rows):
+    assert check(rows, {"count": str(len(rows))})["status"] == "PASS"
+
+
+def test_a_gap_in_the_numbering_of_samples_is_a_failed_sample(check):
+    rows = [{"id": i, "sample": n, "score": int((i, n) != (0, 1))} for i in range(3) for n in range(3)]
+    receipt = check([row for row in rows if row["score"]], {"pass@1": "1.000"})
+    assert (errors(receipt), receipt["metrics"]["pass@1"]) == ({"CLAIM_MISMATCH"}, pytest.approx(8 / 9))
+    assert 'missing_scores = "drop"' in explanations(receipt)
+    # The estimator allows a problem fewer samples than the others.
+    assert codes(check(rows[:-1], {"pass@1": "0.889"}), "warning") == {"COUNTS_UNEVEN"}
+
+
+@pytest.mark.parametrize(("name", "row"), [("failed", {}), ("log", {"error": "timed out"})])
+def test_a_failure_in_a_file_of_its_own_blocks_unless_it_was_scored(tmp_path, name, row):
+    write_jsonl(tmp_path / "rows.jsonl", [{"id": 1, "score": 1}])
+    write_jsonl(tmp_path / f"{name}.jsonl", [{"id": 1, **row}])
+    assert audit(tmp_path, claims={"mean": "1.00"})["status"] == "PASS"
+    write_jsonl(tmp_path / f"{name}.jsonl", [{"id": 2, **row}])
+    assert errors(audit(tmp_path, claims={"mean": "1.00"})) == {"ITEM_MISSING"}
+
+
+@pytest.mark.parametrize("role", ["score", "outcome", "verdicts"])
+def test_a_last_item_called_sum_is_still_an_item(tmp_path, role):
+    path = write(tmp_path / "a.csv", f"id,{role}\nadd,1\nmul,1\nsum,0\n")
+    assert audit(path, claims={"mean": "0.667"})["findings"] == []
+
+
+@pytest.mark.parametrize(
+    ("rows", "claims"),
+    [
+        ([{"task_id": i, "passed": n < i} for i in range(4) for n in range(3)], {"pass@2": "0.667"}),
+        (
+            [{"uid": i, "reviews": [{"judge": n, "pass": n < i} for n in range(2)]} for i in range(4)],
+            {"pessimistic": "0.500"},
+        ),
+        ([{"example": i, "y_true": i % 2, "y_pred": 1} for i in range(4)], {"precision": "0.500"}),
+    ],
+)
+def test_init_guesses_the_usual_layouts(tmp_path, rows, claims):
+    path = write_jsonl(tmp_path / "run/a.jsonl", rows)
+    ring2_harness.init(path, tmp_path / "policy.toml")
+    assert audit(path, policy=tmp_path / "policy.toml", claims=claims)["findings"] == []

@@ -83,11 +83,11 @@ def test_a_closing_total_is_no_item_and_a_split_has_one_spelling(tmp_path):
     assert (receipt["status"], [finding["line"] for finding in receipt["findings"]]) == ("PASS", [5])
 
 
-def test_failures_listed_apart_are_pointed_out_and_can_be_joined(tmp_path):
+def test_failures_listed_apart_block_and_can_be_joined(tmp_path):
     path = write(tmp_path / "run/a.json", '{"results": [{"id": 1, "score": 1}], "failed": [{"id": 2}]}')
-    assert [finding["code"] for finding in audit(path, claims={"mean": "1.0"})["findings"]] == [
-        "RING2_TABLE_SKIPPED"
-    ]
+    assert errors(audit(path, claims={"mean": "1.0"})) == {"ITEM_MISSING"}
+    also = write(tmp_path / "b.json", '{"results": [{"id": 1, "score": 0}], "failed": [{"id": 1}]}')
+    assert audit(also, claims={"mean": "0.0"})["finding_counts"] == {"RING2_TABLE_SKIPPED": 1}
     policy = write(tmp_path / "policy.toml", 'table.rows = "[results, failed][]"')
     assert audit(path, policy=policy, claims={"mean": "0.50"})["status"] == "PASS"
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from ring2_harness.findings import Finding
 from ring2_harness.mapping import cells, items
-from ring2_harness.mapping.table import Table, rows_by
+from ring2_harness.mapping.table import RESULTS, Table, rows_by
 from ring2_harness.model import Run
 from ring2_harness.policy import Policy
 
@@ -52,6 +52,24 @@ def complete(table: Table, ids: list[str], findings: list[Finding], whose: str) 
         if "verdicts" in table:
             columns["verdicts"] = [(None,)] * len(absent)
         table.extend(Table(columns, [(None, None, None)] * len(absent)))
+
+
+def restore_samples(table: Table) -> None:
+    """A gap in a problem's numbering, where most problems have a sample, is a sample with no result."""
+    if "id" not in table or not all(n and n.isdecimal() and len(n) < 10 for n in set(table.get("sample"))):
+        return
+    problems = rows_by(table.keys(("split", "group", "id"))).values()
+    usual = [n for n, times in Counter(table["sample"]).items() if 2 * times > len(problems)]
+    gaps: list[tuple[int, str]] = []
+    for rows in problems:
+        own = {table["sample"][row] for row in rows}
+        last = max(map(int, own))
+        gaps += ((rows[0], n) for n in usual if n not in own and int(n) < last)
+    absent = table.take([row for row, _ in gaps])
+    absent.columns["sample"] = [n for _, n in gaps]
+    for role in filter(absent.__contains__, (*RESULTS, "error")):
+        absent.columns[role] = [(None,) if role == "verdicts" else None] * len(gaps)
+    table.extend(absent)
 
 
 def counts(table: Table, expect: Mapping[str, Any]) -> Iterator[Finding]:

@@ -54,17 +54,17 @@ def _is_ids(value: Any) -> bool:
 _CUES: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "sample": (r"(sample|attempt|trial|epoch|seed|repeat)(_(id|idx|index|number))?", _is_name),
     "judge": (r"(judge|reviewer|rater|grader)(_id)?", _is_name),
-    "id": (r"id idx uid qid key (full_)?name index theorem problem item task", _is_name),
+    "id": (r"id idx uid qid key (full_)?name index theorem problem item example task", _is_name),
     "ranked": (r"(ranked|ranking|retrieved)(_\w+)?", _is_ids),
     "needed": (r"(needed|relevant|gold|expected)(_\w+)?", _is_ids),
-    "verdicts": (r"(verdict|vote|review|judge?ment)s?(_\w+)?", _is_verdict),
+    "verdicts": (r"(verdict|vote|review|judge?ment)s?(_(?!(judge|reviewer|id|idx|index)$)\w+)?", _is_verdict),
     "outcome": (r"outcome success passed solved proved resolved correct pass", _is_truth),
     "score": (
         r"score human_rating rating reward grade points acc(uracy)? exact_match f1 loss value",
         _is_score,
     ),
     "prediction": (r"prediction pred(icted)?(_\w+)?", lambda value: True),
-    "label": (r"label gold(_\w+)? target ground_truth reference", lambda value: True),
+    "label": (r"label gold(_\w+)? target ground_truth y_true reference", lambda value: True),
     "prompt": (r"prompt messages input question", lambda value: type(value) in (str, list)),
     "split": (r"split", _is_name),
     "group": (r"group model task subset category domain subject", _is_name),
@@ -113,6 +113,10 @@ def _drop_unlikely(fields: dict[str, str], columns: Columns) -> None:
         fields["id"] = fields.pop("sample")
     if "outcome" in fields and "ranked" not in fields:
         fields.pop("score", None)
+        # Attempts that nothing tells apart, as in HumanEval's results.
+        repeated = ids and 2 * len(set(map(str, ids))) <= len(ids)
+        if repeated and fields.keys().isdisjoint(("sample", "verdicts", "group", "split")):
+            fields["verdicts"] = fields.pop("outcome")
     for role, partner in (("prediction", "label"), ("ranked", "needed"), ("needed", "ranked")):
         if partner not in fields:
             fields.pop(role, None)

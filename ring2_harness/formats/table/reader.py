@@ -42,7 +42,8 @@ def read(evidence: Evidence, policy: Policy, run: Run) -> None:
             raise Unreadable(Finding("RING2_COLUMN_MISSING", _NO_RESULTS))
         return
 
-    if "prompt" in fields and fields["prompt"] != _UNMAPPED and not any(s.has_prompts for s in chosen):
+    has_prompts = any(shard.has_prompts for shard in chosen)
+    if "prompt" in fields and fields["prompt"] != _UNMAPPED and not has_prompts:
         run.findings.append(
             Finding("RING2_COLUMN_MISSING", "No row has a `prompt` where the mapping points.")
         )
@@ -50,6 +51,7 @@ def read(evidence: Evidence, policy: Policy, run: Run) -> None:
     mapped = [role for role, text in fields.items() if text != _UNMAPPED and role not in key]
     options = Options.of({**settings, **policy.table("expect")}, fields.get("score", ""))
     scorer = _scorer(own, mapped, options, key, policy, run)
+    run.findings += items.strays(scorer.table, spare_training=has_prompts)
     if not parts and not _scorable(scorer.table):
         if not any(finding.code == "RING2_COLUMN_MISSING" for finding in run.findings):
             run.findings.append(Finding("RING2_COLUMN_MISSING", _NO_RESULTS, chosen[0].source.name))
@@ -98,6 +100,7 @@ def _scorer(
     table = items.gather(table, findings, expect.get("judges"))
     excluded = expected.excluded_ids(policy)
     findings += expected.counts(table, expect)
+    expected.restore_samples(table)
     for whose, ids in (
         ("The policy", expect.get("ids", ())),
         ("The answer key", next(iter(key.values()), ())),

@@ -1,5 +1,6 @@
 """Which files of a run hold its results, and their rows as columns."""
 
+import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from typing import Any
 
 from ring2_harness.evidence import Evidence, Source, tables
 from ring2_harness.findings import CannotStart, Finding, Unreadable
+from ring2_harness.mapping import cells
 from ring2_harness.mapping.expression import Expression
 from ring2_harness.mapping.table import RESULTS, Place, Table
 
@@ -49,7 +51,7 @@ def candidates(evidence: Evidence, patterns: Sequence[str], findings: list[Findi
 def choose(shards: Sequence[Shard], named: bool, findings: list[Finding]) -> list[Shard]:
     """Those with a column of results, and any named like them, since all its rows may have failed."""
     shapes = {_shape(shard.source.name) for shard in shards if shard.has_results}
-    chosen = []
+    chosen, skipped = [], []
     for shard in shards:
         name = shard.source.name
         if named or len(shards) == 1 or _shape(name) in shapes:
@@ -60,10 +62,23 @@ def choose(shards: Sequence[Shard], named: bool, findings: list[Finding]) -> lis
         elif shard.unreadable:
             findings += shard.findings
         elif shapes and (shard.has_ids or tables.kind(shard.source) != "json"):
+            skipped.append(shard)
             findings.append(
                 Finding("RING2_TABLE_SKIPPED", "It has no column of results, and was not scored.", name)
             )
+    findings += _failed_apart(skipped, chosen)
     return chosen
+
+
+def _failed_apart(skipped: Sequence[Shard], chosen: Sequence[Shard]) -> Iterator[Finding]:
+    """Items that failed are often logged in a file of their own, and so leave the denominator."""
+    scored = {name for shard in chosen for name in shard.tables[0].get("id")} if skipped else set()
+    message = "This failed item is in no figure. Name its file, with the others, in `table.files`."
+    for shard in skipped:
+        table, all_failed = shard.tables[0], tables.names_failures(tables.stem(shard.source))
+        for row, (name, error) in enumerate(zip(table.get("id"), table.get("error"), strict=True)):
+            if (error or all_failed) and name is not None and name not in scored:
+                yield table.finding("RING2_ITEM_MISSING", message, row)
 
 
 def read(source: Source, views: Sequence[View], rows: str | None, watch: Watcher | None = None) -> Shard:
@@ -100,10 +115,23 @@ def read(source: Source, views: Sequence[View], rows: str | None, watch: Watcher
 def _drop_footer(shard: Shard) -> None:
     """People end a sheet with its total, which is no item."""
     table = shard.tables[0]
-    if len(table) > 1 and "id" in table and _FOOTER.fullmatch(table["id"][-1] or ""):
+    if len(table) > 1 and "id" in table and _FOOTER.fullmatch(table["id"][-1] or "") and _sums_up(table):
         message = "The last row is a total or an average, and was not scored."
         shard.findings.append(table.finding("RING2_TABLE_SKIPPED", message, -1))
         shard.tables = [one.take(range(len(one) - 1)) for one in shard.tables]
+
+
+def _sums_up(table: Table) -> bool:
+    """An item may be called `sum` too, and then its result is not that of the rows above it."""
+    if "score" not in table:
+        return all(table.get(role)[-1] is None for role in ("outcome", "verdicts", "label"))
+    try:
+        *above, last = (cells.number(value, decimal_comma=True) for value in table["score"])
+    except ValueError:
+        return True  # such as 2/3. If the fault is in a row above, it blocks later
+    total, scored = math.fsum(filter(None, above)), len(above) - above.count(None)
+    figures = (total, *(total * unit / n for n in (len(above), scored or 1) for unit in (1, 100)))
+    return last is None or any(math.isclose(last, figure, rel_tol=0.05) for figure in figures)
 
 
 def _batches(
