@@ -18,6 +18,8 @@ def at_k(kind: str, k: int, results: Results, convention: Convention) -> Figure 
         return None
 
     def chance(systems: Tries) -> float:
+        if kind == "avg@":
+            return sum(passed / n for n, passed in systems) / len(systems)
         if kind == "pass^":
             return float(math.prod(basic.pass_all_k(n, passed, k) or 0 for n, passed in systems))
         return float(1 - math.prod(1 - (basic.pass_at_k(n, passed, k) or 0) for n, passed in systems))

@@ -49,7 +49,7 @@ _SUMMARIES: dict[str, Callable[[list[float]], float | None]] = {
     "min": min,
     "max": max,
 }
-_AT_K = re.compile(r"(pass@|pass\^|solved@|pessimistic@|majority@|any@)([1-9][0-9]{0,6})")
+_AT_K = re.compile(r"(pass@|pass\^|solved@|avg@|pessimistic@|majority@|any@)([1-9][0-9]{0,6})")
 
 
 class TableScorer(Scorer):
@@ -89,10 +89,10 @@ class TableScorer(Scorer):
 
     @cached_property
     def groups(self) -> dict[str, list[int]]:
-        """The rows of each split, and of each group."""
+        """The rows of each split, and of each group. None may pass for `all`, which is every row."""
         columns = self.table.columns
         found = {**rows_by(columns.get("group", ())), **rows_by(columns.get("split", ()))}
-        return {name: rows for name, rows in found.items() if name is not None}
+        return {name: rows for name, rows in found.items() if name is not None and name.casefold() != "all"}
 
     def ranking(self, convention: Convention) -> "RankingScorer | None":
         errors = convention.get("errored_rows")
@@ -197,5 +197,5 @@ def _voting(vote: str, convention: Convention) -> Convention:
 
 
 def _plain(metric: str) -> str:
-    metric = re.sub(r"[ -]", "_", metric.strip().lower())
+    metric = re.sub(r"[ -]", "_", metric.strip().lower()).replace("_at_", "@")
     return _ALIASES.get(metric, metric)

@@ -405,3 +405,14 @@ def test_init_guesses_the_usual_layouts(tmp_path, rows, claims):
     path = write_jsonl(tmp_path / "run/a.jsonl", rows)
     ring2_harness.init(path, tmp_path / "policy.toml")
     assert audit(path, policy=tmp_path / "policy.toml", claims=claims)["findings"] == []
+
+
+def test_a_group_called_all_does_not_stand_for_every_row(check):
+    rows = [{"group": "All", "score": 1}, {"group": "hard", "score": 0}]
+    assert check(rows, {"all/mean": "1.00"})["metrics"]["all/mean"] == 0.5
+
+
+def test_other_names_for_figures_over_attempts(check):
+    rows = [{"score": [1, 0, 0, 0]}, {"score": [1, 1, 0, 0]}]
+    assert check(rows, {"avg@4": "0.375", "pass_at_1": "0.375"})["status"] == "PASS"
+    assert errors(check(rows, {"avg@8": "0.375"})) == {"CLAIM_UNVERIFIABLE"}
