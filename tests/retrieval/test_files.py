@@ -31,6 +31,7 @@ RUNS = {
     "gzip": gzip.compress(RUN.encode()),
     "ms marco": "q1\tdocb\t2\nq1\tdoc#a\t1\nq2\tdocc\t1\nq2\tdocd\t2\n",
     "three columns of scores": re.sub(r" Q0 (\S+) \d (\S+) t", r" \1 \2", RUN),
+    "whole scores": "q1 doc#a 9\nq1 docb 8\nq2 docc 7\nq2 docd 6\n",
     "colbert": re.sub(r" Q0| t$", "", RUN, flags=re.MULTILINE),
     "spreadsheet": 'My run;;\n;;\nScore;Query ID;Doc ID\n3;q1;doc#a\n2;q1; docb\n;;\n9;"q2";docc\n',
     "trec header": "qid Q0 docid rank score tag\n" + RUN,
@@ -125,7 +126,7 @@ def test_swapped_files_are_named_as_such(check):
 
 
 def test_a_third_column_of_whole_scores_is_explained(check):
-    (claim,) = check("q1 doc#a 9\nq1 docb 8\nq2 docc 7\nq2 docd 6\nq2 e 5\n")["claims"]
+    (claim,) = check("q1 doc#a 9\nq1 docb 8\nq2 docc 7\nq2 docd 6\nq2 e 1\n")["claims"]
     assert 'conventions = { order = "score" }' in [way["policy"] for way in claim["explained_by"]]
 
 

@@ -56,9 +56,9 @@ def _unknown(source: Source, message: str) -> Unreadable:
 
 
 def _are_ranks(frame: pl.DataFrame) -> bool:
-    """A third column with no name holds ranks, unless some value could not be one."""
+    """A third column with no name holds ranks, unless some value could not be one, or nothing ranks first."""
     value = pl.col("value")
-    return bool(frame.select(((value >= 0) & (value == value.floor())).all()).item())
+    return bool(frame.select(((value >= 0) & (value == value.floor())).all() & (value <= 1).any()).item())
 
 
 def _read(
