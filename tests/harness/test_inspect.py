@@ -234,3 +234,52 @@ def test_streaming_agrees_with_parsing_whole_wherever_the_pieces_end(monkeypatch
         b"[]",
     ]:
         assert outcome(data, 0) == outcome(data, 1000)
+
+
+@pytest.mark.parametrize(
+    "disguise",
+    [{"group": "bootstrap_stderr"}, {"group": "std"}, {"group": "ci", "params": {"method": "bootstrap"}}],
+)
+def test_accuracy_cannot_pass_as_part_of_another_metric(tmp_path, disguise):
+    samples = [make.sample(1, "C"), make.sample(2, "I")]
+    with editing(make.write(tmp_path, samples, {"accuracy": 0.5**0.5, "stderr": 0.5})) as log:
+        log["results"]["scores"][0]["metrics"]["accuracy"] |= disguise
+    assert errors(audit(tmp_path)) == {"CLAIM_UNVERIFIABLE"}
+
+
+@pytest.mark.parametrize(
+    ("config", "blocks"),
+    [
+        ({}, True),
+        ({"limit": 3}, True),
+        ({"limit": 2}, False),
+        ({"limit": [3, 9]}, False),
+        ({"sample_id": [1, 2]}, False),
+    ],
+)
+def test_samples_dropped_with_ids_and_totals_restated(tmp_path, config, blocks):
+    with editing(make.write(tmp_path, [make.sample(1, "C"), make.sample(2, "C")], {"accuracy": 1})) as log:
+        log["eval"]["dataset"]["samples"] = 5
+        log["eval"]["config"] |= config
+    assert errors(audit(tmp_path)) == ({"COUNT_MISMATCH"} if blocks else set())
+
+
+@pytest.mark.parametrize("copy", ["summaries", "reductions"])
+def test_a_dropped_sample_that_a_copy_still_lists(tmp_path, copy):
+    copies = {
+        "summaries": [make.sample(2, "I")],
+        "reductions": [{"scorer": "match", "samples": [{"sample_id": 2, "value": 0}]}],
+    }
+    members = {
+        "header.json": make.header([1], {"accuracy": 1}),
+        "samples/1_epoch_1.json": make.sample(1, "C"),
+    }
+    zipped(tmp_path, members | {f"{copy}.json": copies[copy]})
+    assert errors(audit(tmp_path)) == {"RECORDS_DISAGREE"}
+
+
+@pytest.mark.parametrize(("recorded", "edited"), [("C", 0), ("I", 1)])
+def test_a_score_edited_without_a_history_warns(tmp_path, recorded, edited):
+    events = [{"event": "score", "score": {"value": recorded}}]
+    receipt = audit(make.write(tmp_path, [make.sample(1, "C", events=events)], {"accuracy": 1}))
+    assert (receipt["counts"]["edited"], "SCORE_EDITED" in codes(receipt, "warning")) == (edited, edited)

@@ -1,6 +1,7 @@
 import gzip
 import json
 import random
+import re
 
 import pytest
 from hypothesis import given
@@ -283,3 +284,84 @@ SCALARS = st.none() | st.booleans() | st.integers() | st.floats() | st.text()
 )
 def test_documents_are_written_as_the_harness_hashes_them(value):
     assert indented(value) == json.dumps(value, indent=2, ensure_ascii=False)
+
+
+MATCHED = [{"metric": "exact_match"}]
+
+
+def test_a_failure_cannot_leave_a_built_in_metric(tmp_path):
+    rows = [make.reply_row(0, exact_match=0.0), make.reply_row(1, exact_match=0.0), make.reply_row(2)]
+    receipt = audit(make.write(tmp_path / "plain", rows, metric_list=MATCHED))
+    assert [(f["code"], f["item"]) for f in receipt["findings"] if f["severity"] == "error"] == [
+        ("RING2_ITEM_MISSING", "quiz/2")
+    ]
+    assert (
+        errors(audit(make.write(tmp_path / "own", rows, metric_list=MATCHED, process_results="def f(): ...")))
+        == set()
+    )
+
+
+@pytest.mark.parametrize(
+    ("ids", "limit", "original", "blocks"),
+    [
+        ([0, 1, 2], 3.0, 9, False),
+        ([0, 1, 2], 30, 3, False),
+        ([0, 1, 2], 0.3, 9, False),
+        ([0, 2, 5], None, 9, False),
+        ([0, 2, 5], None, 3, True),
+        ([0, 2, 5], 3, 9, True),
+        ([0, 1, 2], 5, 9, True),
+    ],
+)
+def test_rows_dropped_with_counts_and_hash_restated(tmp_path, ids, limit, original, blocks):
+    extra = {"config": {"limit": limit}, "n-samples": {"quiz": {"original": original, "effective": 3}}}
+    receipt = audit(make.write(tmp_path, [make.reply_row(n, judged=1.0) for n in ids], extra=extra))
+    assert errors(receipt) == ({"COUNT_MISMATCH"} if blocks else set())
+    assert blocks or ("picked" in "".join(receipt["notes"])) == (ids[-1] > 2)
+
+
+def test_a_task_whose_every_metric_covers_only_some_documents(tmp_path):
+    """The harness then states the largest metric's count as the task's size."""
+    rows = [make.reply_row(n, **{"odd" if n % 2 else "even": float(n < 2)}) for n in range(5)]
+    make.write(tmp_path, rows, process_results="def f(): ...")
+    for size, expected in ((3, set()), (4, {"COUNT_MISMATCH"})):
+        with editing(one(tmp_path, "results*")) as results:
+            results["results"]["quiz"]["sample_len"] = results["n-samples"]["quiz"]["effective"] = size
+        assert errors(audit(tmp_path)) == expected
+
+
+@pytest.mark.parametrize(
+    ("reply", "options", "warns"),
+    [
+        ("newt", {}, True),
+        ("heron 2", {}, True),
+        ("Heron.", {"ignore_case": True, "ignore_punctuation": True}, False),
+        ("heron2", {"ignore_numbers": True}, False),
+        ("a heron", {"regexes_to_ignore": ["a "]}, False),
+    ],
+)
+def test_credit_for_a_reply_that_is_not_the_target(tmp_path, reply, options, warns):
+    row = make.row(0, {"question": "Pen?"}, "heron", [("Pen?", {})], [reply], exact_match=1.0)
+    receipt = audit(make.write(tmp_path, [row], metric_list=[MATCHED[0] | options]))
+    assert codes(receipt, "warning") == ({"SCORE_EDITED"} if warns else set())
+
+
+@pytest.mark.parametrize(("way", "value"), [("micro", 0.75), ("macro", 11 / 15)])
+def test_the_recipe_in_the_message_works_as_it_stands(tmp_path, way, value):
+    rows = [make.reply_row(n, own=pair) for n, pair in enumerate([[0, 0], [0, 0], [0, 1], [1, 1]])]
+    listed = [{"metric": "own", "aggregation": "def own(pairs): ..."}]
+    run = make.write(tmp_path / "run", rows, {"own,none": value}, metric_list=listed)
+    (finding,) = audit(run)["findings"]
+    lines = re.findall(r'(?:name|metric) = "\w+"|fields = \{.*\}', finding["message"])
+    assert f'metric = "{way}_f1"' in lines
+    assert (
+        errors(audit(run, policy=write(tmp_path / "policy.toml", "\n".join(["[[recipes]]", *lines]))))
+        == set()
+    )
+
+
+@pytest.mark.parametrize("size", [{"sample_len": 20}, {"sample_count": {"acc,none": 20}}])
+def test_a_groups_sizes_are_its_tasks(real, size):
+    with editing(one(real, "results*")) as results:
+        results["results"]["pens"] |= size
+    assert errors(audit(real)) == {"COUNT_MISMATCH"}

@@ -36,6 +36,11 @@ def unscored(log: Log) -> list[Sample]:
     return [sample for sample in log.rows if not sample.errored and lacking(sample.values)]
 
 
+def changed_silently(log: Log, sample: Sample) -> bool:
+    """vitals writes one grade in every score event, whatever the score."""
+    return sample.unlike_events and not log.by_vitals
+
+
 def _status(log: Log) -> Iterator[Finding]:
     finding = log.place.finding
     if stopped := _STOPPED.get(log.header["status"], log.header.get("error") and _STOPPED["error"]):
@@ -65,13 +70,21 @@ def _counts(log: Log) -> Iterator[Finding]:
     if rows and not least <= (declared := results.get("completed_samples", least)) <= most:
         message = f"It declares {declared:.0f} completed samples, and the log has {least}."
         yield finding("RING2_COUNT_MISMATCH", message, "results", "completed_samples")
-    if not rows:
-        return
+    if rows:
+        yield from _roster(log, stopped)
+
+
+def _roster(log: Log, stopped: set[tuple[str, int]]) -> Iterator[Finding]:
+    """Each sample that was planned has each epoch, and no other."""
     epochs, missing = int(log.config.get("epochs") or 1), 0
     planned = (log.header["eval"].get("dataset") or {}).get("sample_ids") or ()
     if log.by_vitals:  # it lists positions there, not ids
         planned = ()
-    for item in dict.fromkeys([*(f"{log.prefix}{one}" for one in planned), *log.samples]):
+    known = dict.fromkeys([*(f"{log.prefix}{one}" for one in planned), *log.samples])
+    if (count := len({*known, *(item for item, _ in stopped)})) < (due := _selected(log)):
+        message = f"The run's settings select {due} samples of the dataset, and the log knows of {count}."
+        yield log.place.finding("RING2_COUNT_MISMATCH", message, "eval", "dataset", "samples")
+    for item in known:
         for epoch in range(1, epochs + 1):
             if epoch not in log.samples.get(item, ()) and (item, epoch) not in stopped:
                 yield Finding(
@@ -79,10 +92,19 @@ def _counts(log: Log) -> Iterator[Finding]:
                 )
                 if (missing := missing + 1) == _MOST_MISSING:
                     return
-    for row in rows if log.config.get("epochs") else ():
+    for row in log.rows if log.config.get("epochs") else ():
         if row.epoch > epochs:
             message = f"The run has only {epochs} epochs."
             yield row.place.finding("RING2_RECORDS_DISAGREE", message, "epoch", item=row.item)
+
+
+def _selected(log: Log) -> int:
+    """How many samples of the dataset the run set out to score; 0 where the log cannot tell."""
+    if log.by_vitals or log.config.get("sample_id") is not None or log.header["status"] != "success":
+        return 0
+    size, limit = int((log.header["eval"].get("dataset") or {}).get("samples") or 0), log.config.get("limit")
+    ends = limit if type(limit) is list else [0, size if limit is None else limit]
+    return len(range(size)[int(ends[0]) : int(ends[1])])
 
 
 def _scores(log: Log) -> Iterator[Finding]:
@@ -94,6 +116,9 @@ def _scores(log: Log) -> Iterator[Finding]:
         finding = sample.place.finding
         if sample.edited:
             message = f"A score of epoch {sample.epoch} was edited after the run."
+            yield finding("RING2_SCORE_EDITED", message, "scores", item=sample.item)
+        elif changed_silently(log, sample):
+            message = f"A score of epoch {sample.epoch} is not the one that the sample's transcript records."
             yield finding("RING2_SCORE_EDITED", message, "scores", item=sample.item)
         for scorer, why in sample.misread.items():
             if not grades.has_own_pattern(scorer, log.header):
@@ -113,31 +138,36 @@ def _summaries(log: Log) -> Iterator[Finding]:
     latest = {(f"{log.prefix}{one['id']}", one["epoch"]): (n, one) for n, one in enumerate(summaries)}
     for (item, epoch), (index, summary) in latest.items():
         sample = log.samples.get(item, {}).get(epoch)
-        for scorer, score in (summary.get("scores") or {}).items() if sample else ():
-            if (
-                sample
-                and scorer not in sample.edited
-                and (_lost(scorer, [sample]) or _differ(score["value"], sample.values.get(scorer)))
-            ):
+        if sample is None:
+            if log.samples:
+                yield place.finding("RING2_RECORDS_DISAGREE", "The log lacks this sample.", index, item=item)
+            continue
+        for scorer, score in (summary.get("scores") or {}).items():
+            differs = _lost(scorer, [sample]) or _differ(score["value"], sample.values.get(scorer))
+            if differs and scorer not in sample.edited:
                 message = "The summary has another score than the sample."
                 yield place.finding("RING2_RECORDS_DISAGREE", message, index, "scores", item=item)
 
 
 def _reductions(log: Log, convention: Convention) -> Iterator[Finding]:
     place, reductions = log.copies.get("reductions", (log.place, ()))
-    edited = {sample.item for sample in log.rows if sample.edited}
+    edited = {(sample.item, scorer) for sample in log.rows for scorer in sample.edited}
     convention = {key: value for key, value in convention.items() if key != "epochs"}
     for index, reduction in enumerate(reductions):
         reducer = reduction.get("reducer") or (log.config.get("epochs_reducer") or ["mean"])[0]
         values: dict[str | None, dict[str, Any]] = {}
         for position, stored in enumerate(reduction["samples"]):
             item, value = f"{log.prefix}{stored.get('sample_id')}", stored["value"]
+            if log.samples and item not in log.samples and stored.get("sample_id") is not None:
+                at = (index, "samples", position)
+                yield place.finding("RING2_RECORDS_DISAGREE", "The log lacks this sample.", *at, item=item)
             for key, part in value.items() if type(value) is dict else [(None, value)]:
                 if key not in values:
                     rows = View(log, reduction["scorer"], key, reducer).scored(convention) or ()
                     values[key] = {row.sample.item: row.value for row in rows}
                 lost = _lost(reduction["scorer"], [*log.samples.get(item, {}).values()])
-                if item not in edited and (lost or _differ(part, values[key].get(item))):
+                wrong = lost or _differ(part, values[key].get(item))
+                if wrong and (item, reduction["scorer"]) not in edited:
                     message = "The stored reduction is not what the sample's epochs give."
                     yield place.finding(
                         "RING2_RECORDS_DISAGREE", message, index, "samples", position, item=item

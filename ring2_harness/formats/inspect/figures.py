@@ -27,6 +27,7 @@ _CHOICES = (
     Choice("partial_credit", "none", "P earns nothing"),
     Choice("short_pass_at_k", "one", "pass@k is 1 with fewer than k scored epochs, as before 0.3.221"),
 )
+_SEVERAL_PARTS = ("grouped", "aggregate", "frequency", "ci", "ci_wilson")
 _VITALS_TOLERANCE = Fraction(1, 20_000)  # it writes percentages with four decimals
 _FIELDS = (
     ' For a ratio, use fields such as { score = "score.metadata.passed", out_of = "score.metadata.total" }.'
@@ -66,8 +67,8 @@ class Figures:
                 self.log.place.finding("RING2_RECORDS_DISAGREE", message, *at, item=name)
             )
             return
-        if not key.rstrip(digits).endswith(stored["name"].rpartition("/")[2].rstrip(digits)):
-            metric = Metric("", {})  # published under one name and computed as another
+        if _is_disguised(key, stored["name"], metric):
+            metric = Metric("", {})
         if metric.name == "frequency" or metric.key is not None:
             view = View(self.log, view.scorer, metric.key or view.key, view.reducer if metric.key else None)
         compute: Any = unknown
@@ -172,6 +173,14 @@ def _advice(view: View, metric: Metric, key: str) -> str:
     if metric.known and view.scored({}) is not None:
         return "Its recipe gives no such figure for these samples."
     return mapping.advice('score = "value"').replace("NAME", plain_name(key), 1) + _FIELDS
+
+
+def _is_disguised(key: str, name: str, metric: Metric) -> bool:
+    """Whether a figure is published under one name and computed as another."""
+    key, name = key.rstrip(digits), name.rpartition("/")[2].rstrip(digits)
+    if metric.part and metric.name not in _SEVERAL_PARTS:
+        return metric.name != name
+    return not key.endswith(name) or (key in MEANS and metric.resampled)
 
 
 def _is_score(metric: Metric) -> bool:

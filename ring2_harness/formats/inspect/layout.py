@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 
 from ring2_harness.evidence import Evidence, Source
+from ring2_harness.evidence.compression import SUFFIX
 
-_JSON = re.compile(r".*\.json(\.(gz|bz2|xz|zst))?")
+_JSON = re.compile(rf".*\.json{SUFFIX}")
 # The time, the task and the task's id.
 STAMPED = re.compile(r"(.*/)?\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d([+-]\d\d-\d\d)?_[^/]+_[A-Za-z0-9]{22}\.json")
 # A listing of logs holds the same keys one level down, under each log's name.

@@ -35,6 +35,7 @@ class Sample(NamedTuple):
     values: Mapping[str, Any]  # by scorer
     errored: bool
     edited: frozenset[str]  # scorers
+    unlike_events: bool  # a score is not in the transcript's score events
     excluded: frozenset[str]  # scorers whose score an operator struck out
     misread: Mapping[str, str]  # scorers whose grade is not in the grader's reply, and why
     tokens: Mapping[str, tuple[float, float]]  # by scorer: summed log-probabilities, and their number

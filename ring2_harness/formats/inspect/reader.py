@@ -84,7 +84,9 @@ def _describe(logs: list[Log], ids: list[str], run: Run) -> None:
         "samples": len(rows),
         "errored": sum(row.errored for row in rows),
         "unscored": len(unscored),
-        "edited": sum(bool(row.edited) for row in rows),
+        "edited": sum(
+            bool(row.edited) or consistency.changed_silently(one, row) for one in logs for row in one.rows
+        ),
     }
     run.not_checked["stored_scores"] = "Scorers are not run again: each sample's score is taken as stored."
     planned = sum(int((one.header["eval"].get("dataset") or {}).get("samples") or 0) for one in logs)

@@ -25,6 +25,7 @@ def slim(item: str, record: Record, place: Place, *, keep: bool) -> Sample:
         {name: _brief(score["value"]) for name, score in scores.items()},
         bool(record.get("error")),
         edited or _NONE,
+        _unlike_events(scores, record.get("events")),
         frozenset(name for name, score in scores.items() if score.get("reason") == "excluded") or _NONE,
         {name: why for name, s in scores.items() if name not in edited and (why := grades.misread(name, s))},
         {name: tokens for name, score in scores.items() if (tokens := _tokens(score))},
@@ -63,6 +64,16 @@ def _texts(value: Any, attachments: Mapping[str, Any]) -> Iterator[str]:
     elif type(value) is list:
         for one in value:
             yield from _texts(one, attachments)
+
+
+def _unlike_events(scores: Record, events: Any) -> bool:
+    """Older events do not name their scorer, so any of them may stand for a score."""
+    recorded = [
+        _brief(event["score"].get("value"))
+        for event in (events if type(events) is list else ())
+        if type(event) is dict and event.get("event") == "score" and type(event.get("score")) is dict
+    ]
+    return len(recorded) >= len(scores) and any(_brief(s["value"]) not in recorded for s in scores.values())
 
 
 def _tokens(score: Record) -> tuple[float, float] | None:

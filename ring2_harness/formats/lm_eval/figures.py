@@ -121,7 +121,7 @@ class Figures:
         convention: Convention,
         dropped: frozenset[str],
     ) -> Figure | None:
-        sized = [(sum(item not in dropped for item in task.documents.values()), c) for task, c in parts]
+        sized = [(_size(task, dropped), column) for task, column in parts]
         sizes, columns = [size for size, _ in sized if size], [column for size, column in sized if size]
         compute = self._error if is_error else self._value
         found = [part for column in columns if (part := compute(column, convention, dropped))]
@@ -166,6 +166,12 @@ def unscored(task: Task, column: Column) -> int:
     return len(task.documents) - len(column.ids) + nans
 
 
+def _size(task: Task, dropped: frozenset[str]) -> int:
+    """A task's weight in its group."""
+    kept = sum(item not in dropped for item in task.documents.values())
+    return min(task.stated_size or kept, kept)
+
+
 def _kept(column: Column, dropped: frozenset[str], *, with_nan: bool) -> tuple[list[str], list[Any]]:
     if not dropped and (with_nan or column.aggregation != "nanmean"):
         return column.ids, column.values
@@ -194,9 +200,11 @@ def _advice(key: Key, column: Column, published: Any = None) -> str:
     name = plain_name(key.metric)
     if type(column.example) is not list:
         return mapping.advice(f'score = "{name}"').replace("NAME", name, 1)
-    advice = mapping.advice(f'label = "{name}[0]", prediction = "{name}[1]"').replace("NAME", name, 1)
+    way = "macro"
     if len(column.values) == len(column.ids) and (claimed := number(published)) is not None:
-        for way in _AVERAGES:
-            if math.isclose(aggregations.f1(column.values, way) or 0.0, claimed):
-                return f'{advice} It equals the {way} F1 of the pairs: metric = "{way}_f1".'
-    return advice
+        fitting = (
+            one for one in _AVERAGES if math.isclose(aggregations.f1(column.values, one) or 0, claimed)
+        )
+        way = next(fitting, way)
+    advice = mapping.advice(f'label = "{name}[0]", prediction = "{name}[1]"').replace("NAME", name, 1)
+    return advice.replace('metric = "mean"', f'metric = "{way}_f1"', 1)

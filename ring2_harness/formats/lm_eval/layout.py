@@ -5,14 +5,14 @@ import re
 from collections.abc import Collection, Iterator
 
 from ring2_harness.evidence import Evidence, Source
+from ring2_harness.evidence.compression import SUFFIX
 
 _STAMP = r"\d{4}-\d\d-\d\dT\d\d[-:]\d\d[-:]\d\d(?:\.\d+)?"
-_PACKED = r"(?:\.(?:gz|bz2|xz|zst))?"
-SAMPLES = re.compile(rf"(?:.*/)?samples_(?P<task>[^/]+)_(?P<stamp>{_STAMP})\.jsonl?{_PACKED}")
-_STAMPED = re.compile(rf"(?:.*/)?(?P<stem>[^/]*)_(?P<stamp>{_STAMP})\.json{_PACKED}")
-_JSON = re.compile(rf".*\.json{_PACKED}")
+SAMPLES = re.compile(rf"(?:.*/)?samples_(?P<task>[^/]+)_(?P<stamp>{_STAMP})\.jsonl?{SUFFIX}")
+_STAMPED = re.compile(rf"(?:.*/)?(?P<stem>[^/]*)_(?P<stamp>{_STAMP})\.json{SUFFIX}")
+_JSON = re.compile(rf".*\.json{SUFFIX}")
 # Up to 0.4.2, samples were named after the model's arguments and the task.
-_UNSTAMPED = re.compile(rf"(?:.*/)?(?P<stem>[^/]+)\.jsonl{_PACKED}")
+_UNSTAMPED = re.compile(rf"(?:.*/)?(?P<stem>[^/]+)\.jsonl{SUFFIX}")
 _FIGURES = re.compile(rb'"results"\s*:\s*\{\s*"[^"]*"\s*:\s*\{[^{}]*"(?:alias|[^"]+_stderr,[^"]*)"\s*:')
 
 

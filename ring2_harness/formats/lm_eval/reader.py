@@ -5,10 +5,9 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
-from ring2_harness import schemas
-from ring2_harness.evidence import Evidence, Source
+from ring2_harness.evidence import Evidence, Source, validated
 from ring2_harness.findings import Finding, Unreadable
-from ring2_harness.formats.lm_eval import hashes, layout, results, shots
+from ring2_harness.formats.lm_eval import counts, hashes, layout, results, shots
 from ring2_harness.formats.lm_eval.figures import BOOTSTRAPPED, Figures, unscored
 from ring2_harness.formats.lm_eval.results import Key, Task
 from ring2_harness.formats.lm_eval.samples import Samples
@@ -26,7 +25,10 @@ def read(evidence: Evidence, policy: Policy, run: Run) -> None:
     run.checked |= {"schemas", "records", "coverage"}
     reader = _Reader(evidence, policy, run)
     sources = list(layout.results_files(evidence))
-    documents = {s.name: document for s in sources if (document := _document(s, run.findings))}
+    loaded = (
+        (s.name, validated.document(s, "lm_eval/results", run.findings, allow_nan=True)) for s in sources
+    )
+    documents = {name: document for name, document in loaded if document}
     names = Counter(n for d in documents.values() for n in {*results.task_names(d), *results.group_names(d)})
     for file, document in documents.items():
         shared = any(names[name] > 1 for name in (*results.task_names(document), *document["results"]))
@@ -42,17 +44,6 @@ def read(evidence: Evidence, policy: Policy, run: Run) -> None:
     run.traits.update(reader.traits(documents))
 
 
-def _document(source: Source, findings: list[Finding]) -> Document | None:
-    try:
-        document: Document = source.json(allow_nan=True)
-    except Unreadable as error:
-        findings.append(error.finding)
-        return None
-    faults = schemas.shipped("lm_eval/results").findings(document, source.name)
-    findings += faults
-    return None if faults else document
-
-
 class _Reader:
     def __init__(self, evidence: Evidence, policy: Policy, run: Run) -> None:
         self._evidence, self._policy, self._run = evidence, policy, run
@@ -62,6 +53,7 @@ class _Reader:
         self._ids: list[str] = []
         self._draws_left = int(policy.convention.get("bootstrap_millions", _BOOTSTRAP_MILLIONS)) * 10**6
         self._subset = [0, 0]  # documents run, and documents that their tasks have
+        self._picked = False  # some task's numbering has gaps
         self.paired: dict[str, Task] = {}
 
     def add(self, file: str, document: Document, prefix: str) -> None:
@@ -88,7 +80,9 @@ class _Reader:
             published = results.figures(
                 document["results"].get(name) or document.get("groups", {}).get(name, {})
             )
-            found = figures.of_group([tasks[leaf] for leaf in leaves if leaf in tasks], published)
+            own = [tasks[leaf] for leaf in leaves if leaf in tasks]
+            run.findings += counts.of_group(name, own, document, file)
+            found = figures.of_group(own, published)
             self._enter(prefix + name, found, skipped[name], name not in members)
         self._claim(file, document, prefix, skipped)
 
@@ -111,7 +105,8 @@ class _Reader:
             why = "Scores of generated text, and of tasks with their own code, are taken as stored."
             run.not_checked["stored_scores"] = why
         if self._subset[0] < self._subset[1]:
-            run.notes.append("A subset: {} of the {} documents that the tasks have.".format(*self._subset))
+            note = "A subset: {} of the {} documents that the tasks have.".format(*self._subset)
+            run.notes.append(note + " They were picked, not taken from the start." * self._picked)
 
     def traits(self, results_files: Collection[str]) -> Iterator[str]:
         """The shipped negative cases edit the first file of each kind, which they find by its name."""
@@ -152,9 +147,11 @@ class _Reader:
             run.findings.append(error.finding)
         self._tasks.append(task)
         self._ids += task.documents.values()
-        counts = document.get("n-samples", {}).get(task.name, {})
-        self._subset[0] += int(counts.get("effective", 0))
-        self._subset[1] += int(counts.get("original", 0))
+        sizes = document.get("n-samples", {}).get(task.name, {})
+        self._subset[0] += len(task.documents) if sizes else 0
+        self._subset[1] += int(sizes.get("original", 0))
+        if max(task.documents, default=-1) >= len(task.documents):
+            self._picked = True
         for key, column in task.columns.items():
             if column.ids and (left_out := unscored(task, column)):
                 message = f"{left_out} of {len(task.documents)} documents have no score, and do not count."

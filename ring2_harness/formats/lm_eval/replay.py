@@ -5,6 +5,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from ring2_harness.formats.lm_eval.results import has_own_rules, listed_metrics
+
 Row = Mapping[str, Any]
 Scores = dict[str, Any]
 _TYPES = ("multiple_choice", "loglikelihood", "loglikelihood_rolling")
@@ -37,13 +39,31 @@ def text_of(argument: Any) -> str:
 
 class Replayer:
     def __init__(self, config: Mapping[str, Any], metrics: Sequence[str], chat: bool) -> None:
-        own_rules = config.get("process_results") or config.get("class")
         self.kind = config.get("output_type") if config.get("output_type") in _TYPES else None
         self.filtered = bool(config.get("filter_list"))
-        self.applies = self.kind is not None and not own_rules
+        self.applies = self.kind is not None and not has_own_rules(config)
         self._metrics, self._chat = set(metrics), chat
         self._delimiter: str = config.get("target_delimiter", " ")
         self._target = config.get("doc_to_target")
+        matching = listed_metrics(config).get("exact_match")
+        # A run's own patterns are never applied: one could take for ever.
+        self._matches_plainly = (
+            matching is not None
+            and config.get("output_type") == "generate_until"
+            and not (has_own_rules(config) or config.get("doc_to_choice"))
+            and not (matching.get("regexes_to_ignore") or matching.get("hf_evaluate"))
+        )
+        self._ignores_numbers = bool(matching and matching.get("ignore_numbers"))
+
+    def doubts_match(self, row: Row) -> bool:
+        """Whether `exact_match` gives credit for a reply whose letters or digits are not the target's."""
+        if not self._matches_plainly or not row.get("exact_match"):
+            return False
+        reply, target = next(iter(row["filtered_resps"]), None), str(row["target"])
+        if type(reply) is not str or target.startswith("["):  # several replies, or several targets
+            return False
+        ignored = r"[\W\d_]" if self._ignores_numbers else r"[\W_]"
+        return re.sub(ignored, "", reply.lower()) != re.sub(ignored, "", target.lower())
 
     def candidates(self, row: Row, asked: list[list[Any]]) -> list[Scores]:
         """The scores under each reading, likeliest first. Raises ValueError for broken responses."""

@@ -57,12 +57,13 @@ class Task:
     filters: list[str]
     columns: dict[Key, Column]
     documents: dict[int, str] = field(default_factory=dict)  # doc_id to item id
+    stated_size: int | None = None  # `sample_len`, by which a group weighs it
 
     @classmethod
     def of(cls, name: str, label: str, document: Mapping[str, Any]) -> "Task":
         config = document.get("configs", {}).get(name, {})
-        published = figures(document["results"].get(name, {}))
-        listed = {_metric_name(one["metric"]): one for one in config.get("metric_list") or ()}
+        entry = document["results"].get(name, {})
+        published, listed = figures(entry), listed_metrics(config)
         filters = [one["name"] for one in config.get("filter_list") or ()]
         filters = list(dict.fromkeys(filters or [key.filter for key in published] or ["none"]))
         columns: dict[Key, Column] = {}
@@ -70,7 +71,17 @@ class Task:
             declared = listed.get(metric, {}).get("aggregation")
             aggregation = declared or DEFAULT_AGGREGATIONS.get(metric, "mean")
             columns |= {Key(metric, one): Column(aggregation, bool(declared)) for one in filters}
-        return cls(name, label, config, published, filters, columns)
+        size = entry.get("sample_len")
+        return cls(name, label, config, published, filters, columns, {}, None if size is None else int(size))
+
+
+def listed_metrics(config: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
+    return {_metric_name(one["metric"]): one for one in config.get("metric_list") or ()}
+
+
+def has_own_rules(config: Mapping[str, Any]) -> bool:
+    """Whether the task scores its documents with code of its own."""
+    return bool(config.get("process_results") or config.get("class"))
 
 
 def figures(entry: Mapping[str, Any]) -> dict[Key, Any]:

@@ -8,7 +8,7 @@ from typing import Any
 from ring2_harness import schemas
 from ring2_harness.evidence import Source
 from ring2_harness.findings import Finding, Pointer
-from ring2_harness.formats.lm_eval import hashes
+from ring2_harness.formats.lm_eval import counts, hashes
 from ring2_harness.formats.lm_eval.replay import Replayer, Row, Scores, requests, text_of
 from ring2_harness.formats.lm_eval.results import Column, Task, number
 from ring2_harness.formats.lm_eval.shown import shown
@@ -45,7 +45,9 @@ class Samples:
                 faults = schema.findings(row, self._source.name, self._line)
                 self._run.findings += [f._replace(pointer=(*self._at, *(f.pointer or ()))) for f in faults]
         self._line, self._at, self._item = None, (), self._task.label
-        self._check_counts()
+        if self._task.name not in self._results.get("n-samples", {}):
+            self._run.not_checked["row_counts"] = "A results file has no n-samples."
+        self._run.findings += counts.findings(self._task, self._seen, self._results, self._source.name)
         if not self._hashed:
             self._run.not_checked["row_hashes"] = (
                 "Releases before 0.4.3 write no hashes, and some rows have none."
@@ -87,6 +89,10 @@ class Samples:
                 self._run.show(seen._replace(task=task.label, file=self._source.name, line=self._line))
         columns = self._columns[name]
         replayed = self._replay(row, asked, columns)
+        if self._replayer.doubts_match(row):
+            self._report(
+                "RING2_SCORE_EDITED", "This earned credit for a reply that is not the target.", "exact_match"
+            )
         for metric, column in columns.items():
             if metric in replayed:
                 column.replayed += 1
@@ -152,25 +158,6 @@ class Samples:
             column.values.append(pair)
         elif type(value) is list and len(value) == 2 and all(type(one) in (int, bool) for one in value):
             column.values.append(tuple(value))  # only to suggest a recipe
-
-    def _check_counts(self) -> None:
-        documents = self._task.documents
-        declared = self._results.get("n-samples", {}).get(self._task.name)
-        entry = self._results["results"].get(self._task.name, {})
-        # Without a count, the numbering shows any row that is lost, but for the last.
-        expected = int(declared["effective"]) if declared else max(documents, default=-1) + 1
-        if not declared:
-            self._run.not_checked["row_counts"] = "A results file has no n-samples."
-        if len(documents) != expected or entry.get("sample_len", expected) != expected:
-            message = f"The samples cover {len(documents)} documents, and the results declare another number."
-            if len(documents) != expected:
-                message = f"The samples cover {len(documents)} documents of {expected}."
-            self._report("RING2_COUNT_MISMATCH", message)
-        for seen in self._seen.values():
-            for doc_id in sorted(documents.keys() - seen):
-                self._item = documents[doc_id]
-                self._report("RING2_ITEM_MISSING", "This document has no row for one of the filters.")
-        self._item = self._task.label
 
 
 def _differing(scores: Scores, row: Row, columns: Mapping[str, Column]) -> list[str]:
