@@ -9,6 +9,11 @@ from typing import NamedTuple
 from ring2_harness.model import Number
 
 
+def same_number(a: Number | None, b: Number | None) -> bool:
+    """To the precision of a full float; None is the same only as None."""
+    return a is b if a is None or b is None else math.isclose(a, b, rel_tol=1e-9)
+
+
 def ratio(part: int | Fraction, whole: int | Fraction) -> Fraction | None:
     return Fraction(part, whole) if whole else None
 

@@ -1,6 +1,7 @@
 """Repeated reviews of one item, and the ways to vote on them."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from ring2_harness.model import Choice, Convention, Curve
@@ -9,6 +10,7 @@ from ring2_harness.model import Choice, Convention, Curve
 Review = bool | None
 Vote = Literal["pessimistic", "majority", "any"]
 VOTES: tuple[Vote, ...] = ("pessimistic", "majority", "any")
+_LONGEST_CURVE = 64
 
 CONVENTIONS = {"vote": VOTES, "invalid_reviews": ("reject", "drop", "accept"), "samples": ("mean", "best")}
 CHOICES = (
@@ -35,11 +37,23 @@ def accepts_under(reviews: Sequence[Review], convention: Convention) -> bool:
     return accepts(reviews, str(vote), str(invalid))
 
 
-def by_review_count(items: Sequence[Sequence[Review]]) -> Curve:
-    """The share of items that each vote accepts on their first 1, 2, ... reviews."""
-    counts = range(1, max(map(len, items), default=0) + 1)
-    series = {
-        vote: [(n, sum(accepts(reviews[:n], vote) for reviews in items) / len(items)) for n in counts]
-        for vote in VOTES
-    }
-    return Curve("Accepted share against number of reviews", "reviews", dict(series.items()))
+def by_review_count(
+    items: Sequence[Sequence[Review]],
+    labels: Sequence[bool] | None = None,
+    views: Mapping[str, Convention] | None = None,
+) -> Curve:
+    """Had the run stopped after 1, 2, ... reviews: the share accepted, or with labels the share right.
+
+    There is a series for each of `views`, by default for each vote.
+    """
+    alike = Counter(zip(map(tuple, items), labels or [True] * len(items), strict=True))
+    most = max(map(len, items), default=1)
+
+    def score(way: Convention, count: int) -> float:
+        hits = (n for (reviews, wanted), n in alike.items() if accepts_under(reviews[:count], way) == wanted)
+        return sum(hits) / len(items)
+
+    counts = [*range(1, min(most, _LONGEST_CURVE)), most] if items else []
+    views = views or {vote: {"vote": vote} for vote in VOTES}
+    series = {name: [(count, score(way, count)) for count in counts] for name, way in views.items()}
+    return Curve(f"{'Accuracy' if labels else 'Accepted share'} against number of reviews", "reviews", series)

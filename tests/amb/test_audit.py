@@ -1,3 +1,4 @@
+import gzip
 import json
 import shutil
 from contextlib import contextmanager
@@ -258,3 +259,32 @@ def test_a_secret_in_one_of_many_records_is_placed(tmp_path):
         edited["policy_response"]["reasoning_content"] = f"Let me try\n{made_up_key()}"
     found = [f["file"] for f in audit(run)["findings"] if f["code"] == "RING2_SECRET_FOUND"]
     assert sorted(found) == ["records/000070_000.json", "results.jsonl"]
+
+
+def test_compressed_results_are_a_copy_like_any_other(prover):
+    metrics, lines = audit(prover)["metrics"], (prover / "results.jsonl").read_bytes()
+    (prover / "results.jsonl").unlink()
+    write(prover / "results.jsonl.gz", gzip.compress(lines.partition(b"\n")[2]))
+    assert errors(audit(prover)) == {"RECORDS_DISAGREE"}
+    write(prover / "results.jsonl.gz", gzip.compress(lines))
+    shutil.rmtree(prover / "records")
+    for path in (prover, prover / "results.jsonl.gz"):
+        receipt = audit(path, negative_cases=CASES)
+        assert (errors(receipt), receipt["metrics"]) == (set(), metrics)
+
+
+def test_a_folder_above_or_below_the_run_says_which_to_give(prover):
+    for path in (prover.parent, prover / "records"):
+        with pytest.raises(ring2_harness.CannotStart, match="folder that holds its manifest"):
+            audit(path)
+
+
+def test_pass_at_k_of_a_prover(prover):
+    metrics = ring2_harness.score(
+        prover, metrics=["pass@1", "qe/Pass@2", "pessimistic", "qe/pass_any_sample"]
+    )["metrics"]
+    assert (metrics["pass@1"], metrics["qe/Pass@2"]) == (
+        metrics["pessimistic"],
+        metrics["qe/pass_any_sample"],
+    )
+    assert errors(audit(prover, claims={"pass@3": "0.500"})) == {"CLAIM_UNVERIFIABLE"}

@@ -87,3 +87,16 @@ def test_our_plan_writes_the_evaluators_files_from_its_replies(corpus, name):
         part["metrics"] = part["metrics"] and pytest.approx(part["metrics"], abs=1e-12)
     assert ours == theirs
     assert manifests.call_budget(settings, len(rows)).items() <= load(run / "call_budget.json").items()
+
+
+@pytest.mark.parametrize(("run", "name"), [("prover", "pessimistic"), ("verifier", "rough_accuracy")])
+def test_a_share_of_only_what_was_valid_is_explained(corpus, run, name):
+    folder = corpus / "amb/runs" / run
+    records = [json.loads(path.read_bytes()) for path in (folder / "records").iterdir()]
+    if run == "prover":
+        hits = [r["pessimistic_correct"] for r in records if not r["generation_error"]]
+    else:
+        valid = [(r, trial["parsed"]) for r in records for trial in r["verifier_trials"] if trial["valid"]]
+        hits = [(parsed["first_error_step"] == -1) == r["is_correct"] for r, parsed in valid]
+    claim = audit(folder, claims={name: f"{sum(hits) / len(hits):.4f}"})["claims"][0]
+    assert any("dropped" in way["meaning"] and "pooled" in way["policy"] for way in claim["explained_by"])

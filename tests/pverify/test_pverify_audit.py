@@ -1,5 +1,6 @@
 """Audits of made-up pverify runs."""
 
+import gzip
 import json
 import shutil
 
@@ -8,7 +9,7 @@ import pytest
 import ring2_harness
 from makers.pverify_run import NO, STAMP, YES, options, record, write, write_fixtures
 from ring2_harness.formats.pverify.scorer import RecordScorer
-from support import FIXTURES, audit, codes, editing, errors
+from support import CASES, FIXTURES, audit, codes, editing, errors, ring2
 from support import write as write_file
 
 REVIEWERS = ["standard", "pessimistic", "vpessimistic", "progressive", "ppruning", "none"]
@@ -162,3 +163,31 @@ def test_several_runs_are_audited_side_by_side(tmp_path):
     assert errors(audit(run, claims={"accuracy": "0.50"})) == {"CLAIM_UNVERIFIABLE"}
     (run / "replies.jsonl").write_text("")
     assert errors(audit(run)) == {"REPLAY_MISMATCH"}
+
+
+def test_two_reviewers_on_the_same_proofs_can_be_compared(tmp_path):
+    old, new = (write(tmp_path / str(reviews), options("pessimistic", reviews=reviews)) for reviews in (2, 4))
+    assert {entry["role"] for entry in audit(old)["inputs"]} == {"run"}
+    assert "labels changed" not in ring2("diff", *(save(run) for run in (old, new))).output
+
+
+def save(run):
+    ring2_harness.audit(run, out=run.with_suffix(".out"))
+    return run.with_suffix(".out") / "receipt.json"
+
+
+def test_a_compressed_list_of_replies_is_replayed(tmp_path):
+    path = write(tmp_path, options("pessimistic")) / "replies.jsonl"
+    claims, lines = audit(tmp_path)["claims"], path.read_bytes()
+    path.unlink()
+    write_file(tmp_path / "replies.jsonl.gz", gzip.compress(lines))
+    receipt = audit(tmp_path, negative_cases=CASES)
+    assert (errors(receipt), receipt["claims"]) == (set(), claims)
+    write_file(tmp_path / "replies.jsonl.gz", gzip.compress(lines.replace(b">true<", b">false<")))
+    assert "REPLAY_MISMATCH" in errors(audit(tmp_path))
+
+
+@pytest.mark.parametrize("papers", [34, 35])
+def test_fewer_papers_than_the_benchmark_has_are_a_subset(tmp_path, papers):
+    notes = audit(write(tmp_path, options("standard", paper=True), papers))["notes"]
+    assert any("subset" in note for note in notes) == (papers < 35)

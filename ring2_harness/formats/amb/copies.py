@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ring2_harness import schemas
-from ring2_harness.evidence import Evidence, Source
-from ring2_harness.findings import Finding, Pointer, Unreadable
+from ring2_harness.evidence import Evidence, Source, validated
+from ring2_harness.findings import Finding, Pointer
 from ring2_harness.formats.amb.layout import RECORD, RESULTS
 from ring2_harness.model import Run
 
@@ -24,20 +23,21 @@ class Copy(NamedTuple):
 
 def each_record(evidence: Evidence, task: str, run: Run) -> Iterator[list[Copy]]:
     """Each record's copies, less one that only repeats the other. The first is the one to score."""
-    schema = schemas.shipped(f"amb/{task}_record")
+    schema = f"amb/{task}_record"
     files = {found[1]: source for name, source in evidence.files.items() if (found := RECORD.fullmatch(name))}
-    results = evidence.files.get(RESULTS)
+    results = evidence.find(RESULTS)
     both = bool(files and results)
     run.traits |= {"records_folder"} if files else set()
-    run.traits |= {"results_file"} if results else set()
+    run.traits |= {"results_file"} if RESULTS in evidence.files else set()
     if not both:
         run.not_checked["second_copy"] = f"Only one of records/ and {RESULTS} is here to read."
     if not files and not results:
         run.findings.append(Finding("RING2_FILE_MISSING", "The run needs this, or records/.", RESULTS))
 
     seen = set()
-    for line in _lines(results, schema, run.findings) if results else ():
-        key = line.record["record_key"]
+    name = results.name if results else RESULTS
+    for number, record in validated.records(results, schema, run.findings) if results else ():
+        line, key = Copy(record, name, number), record["record_key"]
         if key in seen:
             run.findings.append(line.finding("RING2_ITEM_REPEATED", "An earlier line has this key."))
             continue
@@ -73,33 +73,11 @@ def difference(one: Any, other: Any) -> Pointer:
     return ()
 
 
-def document(source: Source, schema: schemas.Schema, findings: list[Finding]) -> dict[str, Any] | None:
-    """A JSON file's content. None, with the reason in `findings`, unless it fits its schema."""
-    try:
-        value: dict[str, Any] = source.json()
-    except Unreadable as error:
-        findings.append(error.finding)
-        return None
-    findings += (faults := schema.findings(value, source.name))
-    return None if faults else value
-
-
-def _file(key: str, source: Source, schema: schemas.Schema, findings: list[Finding]) -> Copy | None:
-    if (record := document(source, schema, findings)) is None:
+def _file(key: str, source: Source, schema: str, findings: list[Finding]) -> Copy | None:
+    if (record := validated.document(source, schema, findings)) is None:
         return None
     copy = Copy(record, source.name)
     if record["record_key"] != key:
         findings.append(copy.finding("RING2_RECORDS_DISAGREE", "Its file has another name.", ("record_key",)))
         return None
     return copy
-
-
-def _lines(results: Source, schema: schemas.Schema, findings: list[Finding]) -> Iterator[Copy]:
-    try:
-        for number, record in results.records(findings):
-            if faults := schema.findings(record, results.name, number):
-                findings += faults
-            else:
-                yield Copy(record, results.name, number)
-    except Unreadable as error:
-        findings.append(error.finding)

@@ -1,6 +1,5 @@
 """What a run says of itself: its manifest, its call budget and its summary."""
 
-import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -8,7 +7,8 @@ from ring2_harness.findings import Finding, Pointer
 from ring2_harness.formats.amb.layout import BUDGET, MANIFEST, SUMMARY
 from ring2_harness.formats.amb.scorer import ProofScorer
 from ring2_harness.formats.amb.scores import COUNTS
-from ring2_harness.model import Claim, Convention, Figure, Run
+from ring2_harness.metrics.basic import same_number
+from ring2_harness.model import Claim, Convention, Run
 from ring2_harness.protocols.amb import manifest as rules
 
 Document = Mapping[str, Any]
@@ -74,13 +74,8 @@ def add_claims(
                 continue
             full_name = f"{split}/{name}"
             # A convention that is declared for a paper's figure does not make the evaluator's wrong.
-            if scorer.split(split, convention)[name].value != own[name].value and _is(value, own[name]):
+            moved = scorer.split(split, convention)[name].value != own[name].value
+            if moved and same_number(value, own[name].value):
                 full_name += f" ({rules.PROTOCOL})"
                 run.metrics[full_name] = own[name]
             run.claims.append(Claim(full_name, value, file=SUMMARY, pointer=(*at, name)))
-
-
-def _is(value: float | None, figure: Figure) -> bool:
-    if value is None or figure.value is None:
-        return value is figure.value
-    return math.isclose(value, figure.value)

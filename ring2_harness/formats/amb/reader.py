@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ring2_harness import schemas
-from ring2_harness.evidence import Evidence
+from ring2_harness.evidence import Evidence, validated
 from ring2_harness.findings import Finding
 from ring2_harness.formats.amb import copies, given, published, scores
 from ring2_harness.formats.amb.layout import BUDGET, LOCK, MANIFEST, SUMMARY
@@ -28,12 +27,11 @@ _HEADLINE = (
 
 
 def read(evidence: Evidence, policy: Policy, run: Run) -> None:
-    def document(name: str) -> Document | None:
+    def document(name: str) -> Any:
         if name not in evidence.files:
             run.findings.append(Finding("RING2_FILE_MISSING", "The format needs this file.", name))
             return None
-        schema = schemas.shipped(f"amb/{name.removesuffix('.json')}")
-        return copies.document(evidence.files[name], schema, run.findings)
+        return validated.document(evidence.files[name], f"amb/{name.removesuffix('.json')}", run.findings)
 
     if LOCK in evidence.files:
         message = "The evaluator is still running, or was killed."

@@ -1,6 +1,6 @@
 """Figures by name, under the evaluator's conventions or under others."""
 
-from collections import Counter
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -18,6 +18,7 @@ _CHOICES = {
         *verdicts.CHOICES,
         Choice("denominator", "generated", "proofs whose generation failed are dropped"),
         _ONLY_VALID,
+        Choice("samples", "pooled", "the proofs that are left are pooled, not averaged by problem"),
     ),
     "verifier": (
         *(choice for choice in verdicts.CHOICES if choice.key == "invalid_reviews"),
@@ -27,6 +28,7 @@ _CHOICES = {
         ),
         Choice("samples", "best", "the best of a proof's reviews counts, not their mean"),
         _ONLY_VALID,
+        Choice("samples", "pooled", "the reviews that are left are pooled, not averaged by proof"),
     ),
 }
 # Figures of our own: one of the evaluator's, under another vote.
@@ -34,7 +36,7 @@ BY_VOTE: dict[str, dict[str, tuple[str, str]]] = {
     "prover": {"majority": ("pessimistic", "majority"), "any_accept": ("pessimistic", "any")},
     "verifier": {f"rough_accuracy_{vote}_vote": ("rough_accuracy", vote) for vote in verdicts.VOTES},
 }
-_LONGEST_CURVE = 64
+_PASS_AT = re.compile(r"pass@([1-9][0-9]{0,5})")
 
 
 class ProofScorer(Scorer):
@@ -58,6 +60,12 @@ class ProofScorer(Scorer):
     def figure(self, name: str, convention: Convention) -> Figure | None:
         split, _, metric = name.casefold().rpartition("/")
         split = split or "all"
+        if (
+            (at_k := _PASS_AT.fullmatch(metric))
+            and self._settings.task == "prover"
+            and split in self._complete
+        ):
+            return scores.pass_at(int(at_k[1]), self._proofs, split, convention)
         if metric in BY_VOTE[self._settings.task]:
             metric, vote = BY_VOTE[self._settings.task][metric]
             convention = {**convention, "vote": vote}
@@ -72,15 +80,7 @@ class ProofScorer(Scorer):
 
     def curve(self) -> Curve:
         """The headline under each vote, had the run stopped after 1, 2, ... reviews."""
-        # A prover scores when its proof is accepted, which is to say that each label is ACCEPT.
-        alike = Counter((proof.reviews, proof.label == ACCEPT) for proof in self._proofs)
-        repeats = self._settings.verifier_repeats
-        series: dict[str, list[tuple[int, float]]] = {vote: [] for vote in verdicts.VOTES}
-        for count in [*range(1, min(repeats, _LONGEST_CURVE)), repeats]:
-            for vote, points in series.items():
-                right = sum(
-                    n for (r, label), n in alike.items() if verdicts.accepts(r[:count], vote) == label
-                )
-                points.append((count, right / len(self._proofs)))
-        score = "Accepted share" if self._settings.task == "prover" else "Accuracy"
-        return Curve(f"{score} against number of reviews", "reviews", series)
+        labels = (
+            [proof.label == ACCEPT for proof in self._proofs] if self._settings.task == "verifier" else None
+        )
+        return verdicts.by_review_count([proof.reviews for proof in self._proofs], labels)

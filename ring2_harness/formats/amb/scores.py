@@ -8,7 +8,7 @@ from itertools import compress
 from typing import Any, NamedTuple
 
 from ring2_harness.metrics import verdicts
-from ring2_harness.metrics.basic import harmonic_mean, mean_of_ratios, ratio
+from ring2_harness.metrics.basic import harmonic_mean, mean_of_ratios, pass_at_k, ratio
 from ring2_harness.model import Convention, Figure, Number
 from ring2_harness.protocols.amb.dataset import DOMAINS
 from ring2_harness.protocols.amb.manifest import Settings
@@ -98,6 +98,8 @@ def _prover(proofs: Sequence[Proof], way: Convention) -> _Scores:
     samples = Counter(proof.problem for proof in proofs)
     passed = Counter(proof.problem for proof in compress(proofs, accepted))
     share = mean_of_ratios((passed[problem] for problem in samples), samples.values())
+    if way.get("samples") == "pooled":
+        share = ratio(passed.total(), samples.total())
     values: dict[str, Number | None] = {
         "pessimistic": share,
         "pass_any_sample": ratio(len(passed), len(samples)),
@@ -109,6 +111,17 @@ def _prover(proofs: Sequence[Proof], way: Convention) -> _Scores:
     if way.get("samples") == "best":
         values["pessimistic"], columns["pessimistic"] = values["pass_any_sample"], columns["pass_any_sample"]
     return values, columns
+
+
+def pass_at(k: int, proofs: Sequence[Proof], split: str, way: Convention) -> Figure | None:
+    """The unbiased pass@k. None where a problem has fewer than k samples."""
+    own = [proof for proof in proofs if split in ("all", proof.domain)]
+    passed = Counter(proof.problem for proof in own if verdicts.accepts_under(proof.reviews, way))
+    samples = Counter(proof.problem for proof in own)
+    if min(samples.values(), default=k) < k:
+        return None
+    chances = [pass_at_k(count, passed[problem], k) or 0 for problem, count in samples.items()]
+    return Figure(ratio(sum(chances), len(chances)), rate=True)
 
 
 class _Credit(NamedTuple):
@@ -142,6 +155,8 @@ def _verifier(proofs: Sequence[Proof], with_meta: bool, way: Convention) -> _Sco
 
     def mean(field: str, correct: bool | None = None) -> Fraction | None:
         chosen = [(credit, n) for credit, n in alike.items() if correct in (None, credit.correct)]
+        if way.get("samples") == "pooled":  # each review weighs the same, not each proof
+            chosen = [(credit, n * credit.of) for credit, n in chosen]
         total = sum(Fraction(getattr(credit, field) * n, credit.of) for credit, n in chosen)
         return ratio(total, sum(n for _, n in chosen) * (_QUARTERS if field == "meta" else 1))
 
@@ -159,7 +174,7 @@ def _verifier(proofs: Sequence[Proof], with_meta: bool, way: Convention) -> _Sco
         tpr, tnr = mean("meta", True), mean("meta", False)
         values |= {"meta_ver_tpr": tpr, "meta_ver_tnr": tnr, "meta_ver_bal_f1": harmonic_mean(tpr, tnr)}
     # Any other column, read beside this one or the outcomes, would tell correct proofs from incorrect ones.
-    if "vote" in way or way.get("invalid_reviews") == "accept":
+    if "vote" in way or way.get("invalid_reviews") == "accept" or way.get("samples") == "pooled":
         return values, {}
     return values, {"rough_accuracy": [credit.rough / credit.of if credit.of else None for credit in credits]}
 

@@ -26,7 +26,7 @@ def _read(evidence: Evidence, policy: Policy, run: Run) -> None:
 
 
 def _belongs(target: str, other: str) -> bool:
-    return layout.is_own(other) or other == layout.REPLIES
+    return layout.is_own(other) or other.startswith(layout.REPLIES)
 
 
 FORMAT = Format(_recognises, _read, belongs=_belongs, conventions=_CONVENTIONS)

@@ -1,14 +1,14 @@
 """What an auditor wants beside the headline: unreadable replies, other votes, and what is unchecked."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from ring2_harness.formats.pverify import layout
 from ring2_harness.formats.pverify.record import Record, Sample
 from ring2_harness.formats.pverify.scorer import VIEWS, RecordScorer, own_convention
 from ring2_harness.formats.pverify.stored import Stored
-from ring2_harness.metrics.verdicts import accepts_under
-from ring2_harness.model import Convention, Curve, Run
+from ring2_harness.metrics.verdicts import by_review_count
+from ring2_harness.model import Run
 from ring2_harness.protocols import pverify as protocol
 from ring2_harness.protocols.pverify_grammar import Reply, review, tag_value
 
@@ -38,22 +38,10 @@ def add_other_votes(record: Record, scorer: RecordScorer, run: Run) -> None:
         return
     views = VIEWS if repeated else {"strict": VIEWS["strict"]}
     views = {"as_run": own_convention(record), **views}
-    run.curves.append(_curve("Pass rate", record, views, [True] * len(record.samples)))
+    histories = [sample.verdicts for sample in record.samples]
+    run.curves.append(by_review_count(histories, None, views))
     if record.labels is not None:
-        run.curves.append(_curve("Accuracy", record, views, record.labels))
-
-
-def _curve(title: str, record: Record, views: Mapping[str, Convention], wanted: Sequence[bool]) -> Curve:
-    """The share of samples that get the wanted verdict on their first 1, 2, ... reviews."""
-    histories = Counter((tuple(s.verdicts), want) for s, want in zip(record.samples, wanted, strict=True))
-
-    def score(convention: Convention, n: int) -> float:
-        hits = (k for (seen, want), k in histories.items() if accepts_under(seen[:n], convention) == want)
-        return sum(hits) / len(wanted)
-
-    counts = range(1, record.plan.repeats + 1)
-    series = {view: [(n, score(convention, n)) for n in counts] for view, convention in views.items()}
-    return Curve(f"{title} against number of reviews", "reviews", series)
+        run.curves.append(by_review_count(histories, record.labels, views))
 
 
 def warn_of_replies(record: Record, seen: Sequence[Sequence[Reply]], stored: Stored, run: Run) -> None:
@@ -145,6 +133,8 @@ def add_limits(record: Record, stored: Stored, unsupported: Sequence[str], has_k
         )
     if record.plan.paper and logs.get("location_judge_model") in ("", logs.get("eval_model")):
         run.notes.append("The reviewing model was its own location judge.")
+    if record.plan.paper and len(record.samples) < layout.PAPERS:
+        run.notes.append(f"A subset: {len(record.samples)} of the benchmark's {layout.PAPERS} papers.")
     if record.plan.paper:
         skipped["location_judge"] = "Whether the judge was right that an error matches the annotation."
     if any("token" in name for name in unsupported):

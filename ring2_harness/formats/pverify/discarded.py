@@ -1,6 +1,5 @@
 """What can still be checked where pverify threw away the replies, or the labels."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -8,7 +7,7 @@ from ring2_harness.findings import Pointer
 from ring2_harness.formats.pverify import figures, layout
 from ring2_harness.formats.pverify.record import Record
 from ring2_harness.formats.pverify.stored import Stored
-from ring2_harness.metrics.basic import Confusion
+from ring2_harness.metrics.basic import Confusion, same_number
 from ring2_harness.protocols import pverify as protocol
 from ring2_harness.protocols.pverify import Outcome, Plan
 from ring2_harness.protocols.pverify_grammar import Reply, review
@@ -59,10 +58,6 @@ def check_steps(record: Record, stored: Stored) -> None:
 
 def _follows(block: Mapping[str, Any], counts: Confusion) -> bool:
     return all(same_number(block[name], value) for name, value in figures.block(counts).items())
-
-
-def same_number(a: Any, b: Any) -> bool:
-    return a is b if a is None or b is None else math.isclose(a, b, rel_tol=1e-9)
 
 
 def _classes(counts: Confusion) -> tuple[int, int]:

@@ -15,6 +15,7 @@ REPLIES = "replies.jsonl"  # not pverify's own: every request of the run, with i
 ITERATION = re.compile(r"(progressive|ppruning)_iteration_([0-9]{1,6})_samples\.json")
 
 PAPER_DATASET = "LukeBailey181Pub/ArxivMathGradingBench"
+PAPERS = 35  # pverify refuses a manifest of any other length
 RULE = "ring2_rule"  # a key of logs.json, in runs that ring2 recorded
 
 _DISTINCTIVE = (VERIFIER_EVAL, VERIFIER_SAMPLES, STEPS, MAJORITY_STEPS, INPUT_AUDIT)

@@ -11,6 +11,7 @@ from ring2_harness.formats.pverify.rebuild import rebuild
 from ring2_harness.formats.pverify.record import Record, Sample
 from ring2_harness.formats.pverify.scorer import FolderScorer, RecordScorer, own_convention
 from ring2_harness.formats.pverify.stored import Stored
+from ring2_harness.metrics.basic import same_number
 from ring2_harness.model import Convention, Items, Run, Shown
 from ring2_harness.overlap.prompts import is_long
 from ring2_harness.policy import Policy
@@ -42,7 +43,7 @@ def read(evidence: Evidence, policy: Policy, run: Run) -> None:
 
 def _reply_list(evidence: Evidence, folder: str) -> Source | None:
     parent = folder[: folder.rfind("/", 0, -1) + 1]
-    return evidence.files.get(folder + layout.REPLIES) or evidence.files.get(parent + layout.REPLIES)
+    return evidence.find(folder + layout.REPLIES) or evidence.find(parent + layout.REPLIES)
 
 
 def _part(evidence: Evidence, folder: str, reply_list: Source | None, policy: Policy, whole: Run) -> Run:
@@ -80,7 +81,6 @@ def _read_one(
     run.convention = {"reviewer": record.plan.reviewer, "rule": record.plan.rule, **own_convention(record)}
     _follow(declared, scorer, run)
 
-    run.label_files += [folder + layout.VERIFIER_SAMPLES] * record.has_verifier_files
     run.traits |= _traits(record, reply_list)
     if run.show:
         for item, sample in zip(ids, record.samples, strict=True):
@@ -107,7 +107,7 @@ def _follow(declared: Convention, scorer: RecordScorer, run: Run) -> None:
     run.metrics = {f"as_run/{n}" if n in moved else n: figure for n, figure in run.metrics.items()} | changed
     run.claims = [
         replace(claim, name=f"as_run/{claim.name}")
-        if claim.name in moved and discarded.same_number(claim.value, moved[claim.name].value)
+        if claim.name in moved and same_number(claim.value, moved[claim.name].value)
         else claim
         for claim in run.claims
     ]
@@ -122,7 +122,7 @@ def _traits(record: Record, reply_list: Source | None) -> set[str]:
         "verifier_files": record.has_verifier_files,
         "step_metrics": record.has_step_metrics,
         "step_metrics_unsupported": record.has_step_metrics and not record.replays_steps,
-        "replies": reply_list is not None and plan.reviewer != "none",
+        "replies": bool(reply_list and reply_list.name.endswith(layout.REPLIES)) and plan.reviewer != "none",
     }
     return {trait for trait, holds in traits.items() if holds}
 
@@ -141,7 +141,6 @@ def _join(parts: dict[str, Run], run: Run) -> None:
         run.notes += [note for note in part.notes if note not in run.notes]
         run.checked |= part.checked
         run.not_checked |= part.not_checked
-        run.label_files += part.label_files
     # A negative case edits the first file of a name, so it can count only on what all runs share.
     run.traits = set.intersection(*(part.traits for part in parts.values())) - {"replies"}
     run.items = Items(

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ring2_harness import schemas
-from ring2_harness.evidence import Source
+from ring2_harness.evidence import Source, validated
 from ring2_harness.findings import Finding
 from ring2_harness.formats.pverify import layout
 from ring2_harness.formats.pverify.stored import Stored
@@ -35,11 +34,7 @@ class Listed:
         self._name = source.name
         self._findings = findings
         self._left: dict[tuple[Any, ...], tuple[int, Request, Reply]] = {}
-        schema = schemas.shipped("pverify/reply")
-        for line, row in source.records(findings):
-            if faults := schema.findings(row, source.name, line):
-                findings += faults
-                continue
+        for line, row in validated.records(source, "pverify/reply", findings):
             request = Request._make(map(row.get, Request._fields))
             key = (row["role"], int(row["sample_index"]), *request[:2])
             if key in self._left:

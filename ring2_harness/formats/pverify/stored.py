@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from ring2_harness import schemas
-from ring2_harness.evidence import Evidence
-from ring2_harness.findings import Finding, Pointer, Unreadable
+from ring2_harness.evidence import Evidence, validated
+from ring2_harness.findings import Finding, Pointer
 from ring2_harness.formats.pverify import layout
 
 
@@ -33,12 +32,5 @@ class Stored:
         if name not in self.names:
             self.fault("RING2_RUN_INCOMPLETE", "A finished run of this kind has this file.", name)
             return None
-        try:
-            document = self._evidence.files[self.folder + name].json()
-        except Unreadable as error:
-            self.findings.append(error.finding)
-            return None
         kind = "iteration" if layout.ITERATION.fullmatch(name) else name.removesuffix(".json")
-        faults = schemas.shipped(f"pverify/{kind}").findings(document, self.folder + name)
-        self.findings += faults
-        return None if faults else document
+        return validated.document(self._evidence.files[self.folder + name], f"pverify/{kind}", self.findings)
