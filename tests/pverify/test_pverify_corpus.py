@@ -134,3 +134,8 @@ def test_only_the_runs_own_input_fits_as_an_answer_key(corpus, run, key, fits):
 def test_labels_of_one_class_draw_a_warning(corpus, name):
     warnings = codes(audit(corpus / "pverify/runs" / name), "warning")
     assert ("ONE_CLASS_LABELS" in warnings) == (name != "standard")
+
+
+def test_a_papers_tpr_and_tnr_can_be_claimed(corpus):
+    receipt = audit(corpus / "pverify/runs/pessimistic", claims={"TPR": "87.5", "TNR": "66.7"})
+    assert errors(receipt) == set()

@@ -75,5 +75,5 @@ def _follow_key(plan: Plan, samples: Sequence[Sample], key: Source, findings: li
             label = row.get("eval" if plan.legacy else "gt_label")
             sample.label = None if label is None and plan.rule == "strict" else bool(label)
         if not same:
-            message = "The run reviewed something else in this place."
+            message = "This row's problem, proof or paper is not the one that the run reviewed here."
             findings.append(Finding("RING2_RECORDS_DISAGREE", message, key.name, None, (index,), str(index)))

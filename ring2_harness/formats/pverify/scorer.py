@@ -16,7 +16,7 @@ VIEWS: Mapping[str, Convention] = {
     "majority": {"vote": "majority", "invalid_reviews": "reject"},
     "any": {"vote": "any", "invalid_reviews": "reject"},
 }
-_RATES = ("accuracy", "precision", "recall", "f1", "tnr", "pass_rate")
+_RATES = ("accuracy", "precision", "recall", "f1", "tpr", "tnr", "pass_rate")
 _CHOICES = (
     *(choice for choice in verdicts.CHOICES if choice.key != "samples"),
     Choice("invalid_reviews", "reject", "invalid replies count as rejecting"),
@@ -70,7 +70,7 @@ class RecordScorer(Scorer):
         }
         if record.labels is not None:
             counts = Confusion.of((accepts for _, accepts in scored), (bool(s.label) for s, _ in scored))
-            values = figures.block(counts) | {"tnr": counts.tnr}
+            values = figures.block(counts) | {"tpr": counts.recall, "tnr": counts.tnr}
             found |= {name: as_figure(name, value, record) for name, value in values.items()}
         if convention.get("accuracy") == "pass_rate":
             found["accuracy"] = found["pass_rate"]
