@@ -30,7 +30,7 @@ def select(data: Path, settings: dict[str, Any]) -> Selection:
 
     def item(line: int | None, row: Mapping[str, Any]) -> dict[str, Any]:
         if kind == "papers":
-            return _paper(row, data.parent, source, line)
+            return _paper(row, data, source, line)
         if kind == "generated":
             return {"problem": row.get("problem") or row["markdown_statement"]}
         label = None if row.get("gt_label") is None else bool(row["gt_label"])
@@ -41,16 +41,19 @@ def select(data: Path, settings: dict[str, Any]) -> Selection:
     return Selection(settings | {"proofs": kind}, items, len(rows), source.sha256)
 
 
-def _paper(row: Mapping[str, Any], folder: Path, manifest: Source, line: int | None) -> dict[str, Any]:
+def _paper(row: Mapping[str, Any], data: Path, manifest: Source, line: int | None) -> dict[str, Any]:
     def refuse(code: str, message: str) -> Unreadable:
         return Unreadable(Finding(code, message, manifest.name, line))
 
     # The text goes to a model's provider, so a manifest must not be able to name just any file.
-    home, path = (Path(os.path.abspath(p)) for p in (folder, folder / row["proof_path"]))  # noqa: PTH100
+    home, path = (Path(os.path.abspath(p)) for p in (data.parent, data.parent / row["proof_path"]))  # noqa: PTH100
     if not path.is_relative_to(home):
         raise refuse("RING2_PATH_ESCAPES", "`proof_path` leads out of the manifest's folder.")
     if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
         raise refuse("RING2_FILE_MISSING", "`proof_path` names no file.")
+    # In a download cache, the manifest and the papers are all links into one store.
+    if not any(path.resolve().is_relative_to(real) for real in (home.resolve(), data.resolve().parent)):
+        raise refuse("RING2_PATH_ESCAPES", "`proof_path` is a link that leads out of the manifest's folder.")
     paper = open_file(path, Limits())
     paper.name = f"the paper on line {line} of {manifest.name}" if line else "a paper"
     text = with_lf(paper.text())

@@ -157,6 +157,17 @@ def test_a_paper_must_be_the_manifests_own(tmp_path, change, said):
         record_start(tmp_path / "run", **arguments)
 
 
+def test_a_paper_may_be_a_link_only_to_where_the_manifest_really_is(tmp_path):
+    arguments = inputs(tmp_path / "in", "papers", 1)
+    manifest, (paper,) = arguments["data"], (tmp_path / "in").glob("*.tex")
+    (tmp_path / "blobs").mkdir()
+    paper.symlink_to(paper.rename(tmp_path / "blobs/paper"))
+    with pytest.raises(CannotStart, match="leads out"):
+        record_start(tmp_path / "run", **arguments)
+    manifest.symlink_to(manifest.rename(tmp_path / "blobs/manifest"))
+    assert record_start(tmp_path / "run", **arguments)["status"] == "pending"
+
+
 @pytest.mark.parametrize("kind", ["verifier", "supplied", "papers"])
 def test_files_as_windows_saves_them_ask_the_same(session, kind):
     clean = session.start(kind)
