@@ -15,9 +15,17 @@ from ring2_harness.findings import CannotStart, Finding, Unreadable
 from ring2_harness.model import Convention
 
 IN_RUN = "ring2.toml"
-# The run's own mapping may point at data or compare it. Turning a role off, fallbacks, filters, slices,
-# functions and constants can each hide a failure.
-_COMPUTES = re.compile(r"^\s*(-\s*$|[`'])|\|\||&&|\[\s*\?|\[[-\d\s]*:|\w\s*\([^%]|!|[,\[]\s*[`']")
+# The run's own mapping may point at data, or compare it with a constant. Anything else can hide a failure.
+_COMPUTES = re.compile(
+    r"""^\s*-\s*$                   # turns a role off
+    | (?:^|[,\[])\s*[`']            # a constant
+    | \|\| | && | !                 # a fallback or a negation
+    | \[\s*\? | \[[-\d\s]*:         # a filter or a slice
+    | \w\s*\([^%]                   # a function, but not the column "score (%)"
+    | [=<>]\s*[^\s`'=]              # a comparison with anything but a constant
+    """,
+    re.VERBOSE,
+)
 
 
 @dataclass(frozen=True)

@@ -42,11 +42,15 @@ def everything_shown(command, out):
 def test_marker_text_reaches_no_output(spoilable, tmp_path):
     files, command = spoilable
 
+    # A table's own mapping says which of its columns name its items and groups.
+    mapping = json.loads(ring2(*command, "--json").stdout)["policy"]["fields"]
+    names = NAMES | {mapping.get("id"), mapping.get("group")}
+
     def plant(holder, step):
         holder[step] = f"{holder[step]} {MARKER}" if isinstance(holder[step], str) else MARKER
 
     def unnamed(at, value):
-        return not NAMES & set(at[-2:])
+        return not names & set(at[-2:])
 
     leaks = []
     for path, at in fields(files, 40, unnamed):

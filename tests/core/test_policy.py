@@ -91,3 +91,11 @@ def test_the_run_cannot_choose_a_format_with_fewer_checks(run):
     write(run / "results.csv", "id,score\na,1\n")
     write(run / "ring2.toml", 'format = "table"\n[claims]\nmean = "1.00"')
     assert audit(run)["format"] == "ring2"
+
+
+@pytest.mark.parametrize("score", ["id == id", "`1`", "score || `1`", "not_null(score, `1`)"])
+def test_the_run_cannot_map_its_score_to_a_constant(tmp_path, score):
+    write(tmp_path / "results.jsonl", '{"id": "a", "score": 1}\n{"id": "b", "score": null}\n')
+    write(tmp_path / "ring2.toml", f'fields.score = "{score}"\nclaims.mean = "1.00"')
+    receipt = audit(tmp_path)
+    assert (errors(receipt), receipt["metrics"]["mean"]) == ({"CLAIM_MISMATCH"}, 0.5)
