@@ -6,6 +6,7 @@ function. This swaps the function's code in one warm process, and runs only test
 
 import gc
 import json
+import os
 import random
 import signal
 import sys
@@ -24,9 +25,10 @@ from _pytest.runner import runtestprotocol
 from mutmut.mutation.file_mutation import create_mutations
 
 PARTS = ("checks", "metrics", "protocols")
-PATIENCE = 15  # CPU seconds, after which a test is taken to hang
+PATIENCE = 20  # seconds, after which a test is taken to hang
 # Text is mostly the wording of messages. mypy refuses most dropped arguments and values made None.
 LEFT_ALONE = (libcst.BaseString, libcst.Call, libcst.Assign, libcst.AnnAssign, libcst.Lambda)
+hung = []
 
 
 def pytest_addoption(parser):
@@ -52,6 +54,9 @@ def pytest_runtestloop(session):
             shown = {key: mutant[key] for key in ("id", "was", "now")}
             with log.open("a") as file:
                 print(json.dumps(shown | result), file=file)
+        if hung:
+            print("A mutant hung, perhaps in a thread that cannot be stopped. Run this again.", flush=True)
+            os._exit(3)
     print(Counter(row["result"] for row in rows(log)))
     return True
 
@@ -119,14 +124,15 @@ def trial(mutant, tests, seconds):
 
 def passes(test):
     def give_up(*_):
+        hung.append(test.nodeid)
         raise TimeoutError
 
-    signal.signal(signal.SIGPROF, give_up)
-    signal.setitimer(signal.ITIMER_PROF, PATIENCE, 1)
+    signal.signal(signal.SIGALRM, give_up)
+    signal.setitimer(signal.ITIMER_REAL, PATIENCE, 1)
     try:
         return not any(report.failed for report in runtestprotocol(test, log=False))
     finally:
-        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 def compiled(source, file):

@@ -63,3 +63,26 @@ def test_a_mean_is_taken_again_without_the_leaked_item(values, weights, rest):
     assert run.metrics["without_leaked/mean"].value == rest
     assert "without_leaked/median" not in run.metrics
     assert "scores_without_leaked" in run.not_checked
+
+
+def test_figures_and_outcomes_of_a_comparison():
+    comparison = Comparison([Item(f"t{n}", text, None, None) for n, text in enumerate(TEXTS)])
+    comparison.add(Batch("a", [1], [TEXTS[1:2]]))
+    comparison.report(run := Run(metrics={"own": Figure(0.5)}))
+    assert comparison.outcomes() == ["clean", "exact", "clean"]
+    assert [run.metrics[name].value for name in ("own", "exact", "train_items")] == [0.5, 1, 1]
+
+
+def test_a_shared_name_is_a_leak_but_a_shared_number_is_not():
+    comparison = Comparison([Item(name, "", None, None, name) for name in ("7", "lemma_7")])
+    comparison.add(Batch("a", [1, 2], [["", ""]], ["7", "lemma_7"]))
+    assert comparison.leaked() == [1]
+
+
+def test_training_rows_keep_their_numbers_from_batch_to_batch(tmp_path):
+    rows = [f"filler {n}" for n in range(300)] + TEXTS[:1]
+    train = write(tmp_path / "train.jsonl", "".join(json.dumps({"q": row}) + "\n" for row in rows))
+    test = write(tmp_path / "test.jsonl", json.dumps({"q": TEXTS[0]}))
+    assert [pair["train"] for pair in ring2_harness.leakage(train=train, test=test, field="q")["pairs"]] == [
+        "301"
+    ]

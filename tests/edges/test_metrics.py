@@ -159,3 +159,22 @@ def test_coverage_and_the_recall_curve_of_plain_labels():
     assert [scorer.figure(f"covered@{k}", {}).value for k in (2, 3)] == [0, F(1, 3)]
     assert scorer.recall_curve({}).series == {"recall": [(1, 0), (2, 1 / 3), (3, 1 / 2)]}
     assert scorer.without(frozenset("p")).without(frozenset("r")).figure("R@3", {}).value == F(1, 2)
+
+
+def test_f1_where_one_result_meets_two_groups():
+    scorer = from_lists(
+        ["q"], [["a", "b", "x", "y"]], [[Group("a"), Group("ac"), Group("b"), *map(Group, "de")]]
+    )
+    found = [scorer.figure(name, {}).value for name in ("P@4", "R@4", "F1@4")]
+    assert found == [F(2, 4), F(3, 5), approx(statistics.harmonic_mean([2 / 4, 3 / 5]))]
+
+
+def test_grades_count_and_only_ratios_of_counts_are_pooled():
+    scorer = from_lists("pq", [["a", "b"], ["c"]], [{"a": 1, "b": 2}, {"c": 1}])
+    assert scorer.figure("RR(rel=2)", {}).value == F(1, 4)
+    assert scorer.figure("RR(rel=2)", {"average": "pooled"}).value == F(1, 4)
+
+
+def test_a_tie_is_no_majority():
+    assert not verdicts.accepts([True, False], "majority")
+    assert not verdicts.accepts([True, True, False, False, None], "majority")

@@ -3,7 +3,8 @@
 import pytest
 
 from ring2_harness.protocols import pverify
-from ring2_harness.protocols.amb import replies
+from ring2_harness.protocols.amb import prompts, replies
+from ring2_harness.protocols.amb.dataset import BadRow, Dataset
 from ring2_harness.protocols.amb.manifest import Settings
 from ring2_harness.protocols.pverify_grammar import Reply
 
@@ -55,3 +56,25 @@ def test_a_legacy_run_numbers_its_chunks_from_the_second_iteration():
     assert pverify.errors(plan, [last]) == ["False 0"]
     assert pverify.errors(plan, [YES[:1], last]) == ["[chunk 2] False 0"]
     assert pverify.errors(plan._replace(legacy=False), [YES[:1], last]) == ["False 0"]
+
+
+def test_a_prompt_shows_a_proof_only_if_it_shows_no_further_step():
+    two, three = prompts.solution("ab"), prompts.solution("abc")
+    assert prompts.shows_solution(f"{two} Judge it.", two)
+    assert not prompts.shows_solution(f"Judge: {three}", two)
+    assert not prompts.shows_solution(f"Judge: {two}", three)
+
+
+@pytest.mark.parametrize("name", ["", 7, None])
+def test_a_dataset_refuses_an_id_that_is_no_name(name):
+    with pytest.raises(BadRow, match="problem_id"):
+        Dataset("prover").add({"problem": "p", "domain": "qe", "problem_id": name})
+
+
+def test_thinking_is_cut_from_a_paper_only_for_chunks_of_a_fixed_length():
+    paper = "a\n<think>\nb\n</think>c"
+    counts = [
+        pverify.line_count(pverify.Plan(name, paper=True), paper) for name in ("vpessimistic", "progressive")
+    ]
+    assert counts == [2, 4]
+    assert len(pverify.requests(pverify.Plan("vpessimistic", chunk_length=0), 4, 1)) == 4

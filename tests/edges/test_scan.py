@@ -1,7 +1,9 @@
 """Where a secret could slip between two steps of the scan, and what a waiver is bound to."""
 
 import base64
+import io
 import json
+import zipfile
 
 import pytest
 
@@ -102,3 +104,22 @@ def test_a_waived_figure_of_a_summary_is_not_waived_for_other_records(run):
     before = content()
     write(run / "notes.txt", "another file")
     assert content() != before
+
+
+def test_canaries_add_to_the_search_for_secrets(scan):
+    using = Scanner(Policy({"canaries": ["first bird", "zweiter Vögel"]}), lambda name: frozenset())
+    text = f'first  bird\n{json.dumps("zweiter Vögel")}\napi_key = "{PLAIN}"\nweiter Vögel'
+    assert scan(text, using=using) == [("CANARY_FOUND", 1), ("CANARY_FOUND", 2), ("SECRET_FOUND", 3)]
+
+
+def test_a_quoted_word_is_a_password_unless_it_starts_a_sentence(scan):
+    assert scan('{"password": "wombats"}') == scan("{'api_key': 'wombats'}") == [("SECRET_FOUND", 1)]
+    assert scan('{"password": "wombats need none"}') == scan("{'api_key': 'wombats need none'}") == []
+
+
+def test_every_member_of_an_archive_has_its_columns_read(scan):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        archive.writestr("a.txt", "nothing")
+        archive.writestr("b.csv", f"note,api_key\nshort\nx,{PLAIN}\n")
+    assert scan(packed.getvalue(), "all.zip") == [("SECRET_FOUND", 3)]

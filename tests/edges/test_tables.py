@@ -111,3 +111,26 @@ def test_what_could_not_be_tested_is_said(plausible):
     assert [(f["code"], f["item"]) for f in receipt["findings"]] == [("RING2_TABLE_UNCHECKED", "n/T")]
     receipt = plausible("Model,A\nm,0.5\nn,0.3\no,0.3000\n", A=10)
     assert any("2 of 3 cells" in finding["message"] for finding in receipt["findings"])
+
+
+def test_a_plain_row_name_wins_over_one_with_brackets_in_any_table(claimed):
+    text = table("Model|mean", "Ours|0.008") + table("Model|mean", "Ours (large)|0.900")
+    assert errors(claimed(text, row="Ours")) == set()
+
+
+def test_a_percent_sign_in_a_rows_name_does_not_scale_its_cells(claimed):
+    assert errors(claimed(table("Model|mean", "Ours (%)|0.8"))) == {"CLAIM_MISMATCH"}
+
+
+@pytest.mark.parametrize(
+    ("text", "refused"),
+    [
+        ("Model,A (%)\nm,0.5\n", ["m/A (%)"]),
+        ("Model,A\nm,0.5\nn,1.0\no,0.0\n", []),
+        ("Model,A\nm,0.5\nn,1.5\n", ["m/A", "n/A"]),
+        ("Model,A\nm,0.5\nMean,0.4\n", []),
+        ("Model,A\nMean,0.4\n", ["Mean/A"]),
+    ],
+)
+def test_which_cells_are_read_as_counts_and_in_what_unit(plausible, text, refused):
+    assert [f["item"] for f in plausible(text, A=2)["findings"] if f["severity"] == "error"] == refused
