@@ -86,3 +86,17 @@ def test_training_rows_keep_their_numbers_from_batch_to_batch(tmp_path):
     assert [pair["train"] for pair in ring2_harness.leakage(train=train, test=test, field="q")["pairs"]] == [
         "301"
     ]
+
+
+def test_every_training_file_is_read_whatever_stands_beside_it(tmp_path):
+    write(tmp_path / "train/README.md", "About this set.")
+    write(tmp_path / "train/shard.jsonl", json.dumps({"q": {"content": "none", "asked": TEXTS[0]}}))
+    test = write(tmp_path / "test.jsonl", json.dumps({"q": f"none {TEXTS[0]}"}))
+    assert errors(ring2_harness.leakage(train=tmp_path / "train", test=test, field="q")) == {"OVERLAP_EXACT"}
+
+
+def test_an_exact_copy_under_the_same_id_is_one_pair():
+    comparison = Comparison([Item("a", TEXTS[0], None, None, "a")])
+    comparison.add(Batch("train", [1], [TEXTS[:1]], ["a"]))
+    comparison.report(run := Run())
+    assert [pair.kind for pair in run.pairs] == ["exact"]

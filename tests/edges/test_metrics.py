@@ -5,6 +5,7 @@ import random
 import statistics
 from fractions import Fraction as F
 
+import numpy as np
 import pytest
 from pytest import approx
 
@@ -178,3 +179,23 @@ def test_grades_count_and_only_ratios_of_counts_are_pooled():
 def test_a_tie_is_no_majority():
     assert not verdicts.accepts([True, False], "majority")
     assert not verdicts.accepts([True, True, False, False, None], "majority")
+
+
+def test_each_query_may_have_its_own_cutoff():
+    scorer = from_lists("pq", [["x", "a"]] * 2, [["a"]] * 2, proved=[True, True])
+    assert scorer.diagnoses({}, np.array([1, 2])) == ["retrieval_miss", "retrieval_hit"]
+
+
+def test_the_items_of_a_figure_average_to_it():
+    scorer = from_lists("pqr", [["a"], ["a"], ["a"]], [["a"], ["a", "b", "c"], []])
+    for convention, value in [
+        ({}, F(4, 9)),
+        ({"average": "pooled"}, F(1, 2)),
+        ({"empty_labels": "one"}, F(7, 9)),
+    ]:
+        figure = scorer.figure("R@1", convention)
+        assert figure.value == value == approx(statistics.fmean(figure.per_item, figure.weights))
+
+
+def test_plain_labels_have_the_lowest_grade():
+    assert from_lists("q", [["a"]], [["a"]]).figure("RR(rel=2)", {}).value == 0

@@ -78,3 +78,7 @@ def test_thinking_is_cut_from_a_paper_only_for_chunks_of_a_fixed_length():
     ]
     assert counts == [2, 4]
     assert len(pverify.requests(pverify.Plan("vpessimistic", chunk_length=0), 4, 1)) == 4
+
+
+def test_a_proof_can_be_cut_into_single_lines():
+    assert len(pverify.requests(pverify.Plan("progressive", progressive_min_chunk_size=1), 4, 3)) == 4

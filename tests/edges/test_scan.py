@@ -62,7 +62,7 @@ def test_a_host_path_is_reported_once_and_each_secret_every_time(scan):
     assert found == [("HOST_PATH", 1), *(("SECRET_FOUND", line) for line in (3, 5, 6))]
 
 
-def test_a_credential_column_is_read_on_the_first_line_of_a_later_piece(scan):
+def test_a_credential_column_is_read_in_a_row_that_two_pieces_share(scan):
     header, filler = "note,api_key\n", "x " * 2000 + ",\n"
     rows = (PIECE - len(header)) // len(filler)
     found = scan(header + filler * rows + f"{'x ' * 2000},{PLAIN}\n" + filler, "calls.csv")
@@ -123,3 +123,16 @@ def test_every_member_of_an_archive_has_its_columns_read(scan):
         archive.writestr("a.txt", "nothing")
         archive.writestr("b.csv", f"note,api_key\nshort\nx,{PLAIN}\n")
     assert scan(packed.getvalue(), "all.zip") == [("SECRET_FOUND", 3)]
+
+
+def test_a_runs_policy_may_spell_out_its_canaries(scan):
+    using = Scanner(Policy({"canaries": ["first bird"]}), lambda name: frozenset())
+    assert scan('canaries = ["first bird"]', "ring2.toml", using) == []
+
+
+def test_an_added_schema_is_held_to_each_line_of_json_lines(tmp_path):
+    run = write(tmp_path / "run/results.jsonl", '{"id": "a", "score": 1}\n{"id": "b", "score": 0}\n')
+    write(tmp_path / "added.json", '{"properties": {"score": {"minimum": 1}}}')
+    policy = write(tmp_path / "policy.toml", '[[schemas]]\nfiles = "*.jsonl"\nschema = "added.json"')
+    found = audit(run, claims={"mean": "0.50"}, policy=policy)["findings"]
+    assert [(f["code"], f["line"]) for f in found] == [("RING2_SCHEMA_INVALID", 2)]

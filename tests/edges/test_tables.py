@@ -134,3 +134,11 @@ def test_a_percent_sign_in_a_rows_name_does_not_scale_its_cells(claimed):
 )
 def test_which_cells_are_read_as_counts_and_in_what_unit(plausible, text, refused):
     assert [f["item"] for f in plausible(text, A=2)["findings"] if f["severity"] == "error"] == refused
+
+
+@pytest.mark.parametrize(("scores", "printed"), [("-0.2 0.6", "20.0"), ("-1 -1", "-100.0"), ("1 2", "1.50")])
+def test_a_percent_header_scales_a_mean_only_if_that_lies_within_one(tmp_path, scores, printed):
+    rows = "".join(f"q{n},{score}\n" for n, score in enumerate(scores.split()))
+    run = write(tmp_path / "run/results.csv", f"id,score\n{rows}")
+    claims = write(tmp_path / "table.md", table("Model|mean (%)", f"Ours|{printed}"))
+    assert errors(audit(run, claims_file=claims)) == set()
