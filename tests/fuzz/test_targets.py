@@ -7,6 +7,7 @@ from fuzz.targets import TARGETS
 FOUND = [
     ("latex_tables", b"\\begin{tabular}{ll} a & \\verb \\end{tabular}"),
     ("column_relations", b"T = sum(0.3/2*A, B)"),
+    ("column_relations", b"A = mean( )"),
     ("delimited_tables", b"int a;\nint b;\nint c;\nint d;\nint e;\n"),
     ("delimited_tables", b"\n| a | b |\n|---|---|\n| 1 | 2 |\n| 3 | 4 |\n"),
 ]
