@@ -7,6 +7,7 @@ from os.path import commonprefix
 
 from ring2_harness.model import Shown
 from ring2_harness.overlap.long_labels import LongLabels
+from ring2_harness.overlap.marked_option import MarkedOptions
 from ring2_harness.overlap.own_example import OwnExamples
 from ring2_harness.overlap.prompts import Leak, Prompt, is_long
 from ring2_harness.overlap.short_labels import ShortLabels
@@ -47,11 +48,13 @@ class _Sample:
 class _Task:
     def __init__(self) -> None:
         self._short, self._long, self._examples = ShortLabels(), LongLabels(), OwnExamples()
+        self._marked = MarkedOptions()
         self._sample = _Sample()
         self._opening: str | None = None  # what every prompt so far begins with
 
     def see(self, prompt: Prompt) -> None:
         self._examples.search(prompt)
+        self._marked.search(prompt)
         if long := [label for label in prompt.labels if is_long(label)]:
             self._long.search(prompt, long)
         short = [label for label in prompt.labels if label not in long]
@@ -68,6 +71,7 @@ class _Task:
 
     def leaks(self) -> Iterator[Leak]:
         yield from self._examples.leaks()
+        yield from self._marked.leaks()
         yield from self._long.leaks(self._sample.prompts())
         yield from self._short.leaks(self._sample.prompts())
 

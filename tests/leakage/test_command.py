@@ -179,3 +179,12 @@ def test_lean_benchmarks(corpus, tmp_path, name):
         assert_as_measured(
             leakage("--train", files[train], "--test", files[test], "--field", field), expected
         )
+
+
+@pytest.mark.parametrize("extra", [{"key": "Nile"}, {"name": "the answer is the Nile"}])
+def test_a_label_is_not_taken_for_an_id(between, extra):
+    assert "Nile" not in json.dumps(between([OTHER], [{"q": OTHER, **extra}]))
+
+
+def test_rows_may_spell_the_column_differently(between):
+    assert between([TEXT, {"Q": OTHER}], [OTHER])["metrics"]["exact"] == 1

@@ -223,3 +223,18 @@ def test_what_the_item_itself_says_is_no_leak():
 def test_any_text_is_survived_and_only_items_are_named(rows):
     shown = [Shown(str(n), p, f"{p}{a}{p}", [a], [p], [a, p]) for n, (p, a) in enumerate(rows)]
     assert set().union(*search(shown)) <= {one.item for one in shown}
+
+
+@pytest.mark.parametrize("mark", [" (correct)", " \u2713"])
+def test_a_marked_option_leaks_unless_it_is_an_example(mark):
+    def listed(rng, right):
+        return "".join(f"\n{letter}. {word(rng)}{mark * (letter == right)}" for letter in "ABCD")
+
+    def leaking(rng, question, label, other, n):
+        return question + listed(rng, label)
+
+    def honest(rng, question, label, other, n):
+        return f"What is {sentence(rng)}?{listed(rng, other())}\n\n{question}{listed(rng, None)}"
+
+    assert len(search(task("letter", leaking, 30))[0]) == 30
+    assert search(task("letter", honest, 30))[0] == set()

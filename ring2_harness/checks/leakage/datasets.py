@@ -11,7 +11,7 @@ from ring2_harness.evidence import Source, tables
 from ring2_harness.findings import CannotStart, Finding, Unreadable
 
 _Record = dict[str, Any]
-_IDS = ("id", "problem_id", "task_id", "question_id", "example_id", "uid", "name", "full_name", "key")
+_IDS = ("id", "problem_id", "task_id", "question_id", "example_id", "uid", "name", "full_name")
 _BATCH_ROWS, _BATCH_CHARACTERS = 2000, 4 << 20
 # What a folder of shards holds beside them.
 _NOT_DATA = re.compile(
@@ -108,9 +108,11 @@ def _batch(
     usual = (name for name in _IDS if tables.column(name, names))
     ids = groups = None
     if id_column := columns.id or next(usual, None):
-        # An id goes into the receipt, so it must not be the text itself.
+        # An id goes into the receipt, so it must not be the text itself, nor a sentence in a guessed column.
         cells = zip(_cells(id_column, records, names), parts[0] if columns.texts else numbers, strict=True)
-        ids = [own.strip() if own != text else None for own, text in cells]
+        ids = [
+            own.strip() if own != text and (columns.id or own.count(" ") < 3) else None for own, text in cells
+        ]
     if columns.group:
         groups = [group.strip() for group in _cells(columns.group, records, names)]
     return Batch(file, numbers, texts or [[""] * len(records)], ids, groups)
@@ -119,6 +121,9 @@ def _batch(
 def _cells(expression: str, records: Sequence[_Record], names: dict[str, None]) -> list[str]:
     if (name := tables.column(expression, names)) is not None:
         values = [record.get(name) for record in records]
+        # Rows that were merged from several files may spell it in several ways.
+        for other in (other for other in names if other != name and tables.fold(other) == tables.fold(name)):
+            values = [r.get(other) if v is None else v for v, r in zip(values, records, strict=True)]
     else:
         values = _search(expression, records)
     return [value if type(value) is str else _text(value) for value in values]
