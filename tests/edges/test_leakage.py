@@ -10,7 +10,7 @@ from ring2_harness.checks.leakage.splits import Batch, Comparison
 from ring2_harness.checks.leakage.splits import TestItem as Item
 from ring2_harness.model import Figure, Items, Run, Shown
 from ring2_harness.policy import Policy
-from support import errors, write
+from support import FIXTURES, audit, errors, write
 
 TEXTS = ["how many legs have three hens", "name the longest river that flows north", "what is seven squared"]
 
@@ -100,3 +100,19 @@ def test_an_exact_copy_under_the_same_id_is_one_pair():
     comparison.add(Batch("train", [1], [TEXTS[:1]], ["a"]))
     comparison.report(run := Run())
     assert [pair.kind for pair in run.pairs] == ["exact"]
+
+
+def test_rankings_with_no_splits_are_compared_by_id(tmp_path):
+    folder = FIXTURES / "retrieval-premises"
+    train = write(tmp_path / "train.jsonl", '{"id": "Toy.unit"}\n')
+    options = {"labels": folder / "labels.jsonl", "claims": {"MRR": "0.625"}, "train": train}
+    receipt = audit(folder / "predictions.jsonl", **options)
+    assert errors(receipt) == {"OVERLAP_SAME_ITEM"}
+    assert receipt["metrics"]["without_leaked/MRR"] == pytest.approx(2.5 / 3)
+
+
+def test_training_data_beside_records_that_cannot_be_read_is_said_to_be_unchecked(tmp_path):
+    run = write(tmp_path / "run/results.csv", 'id,score\n"a,1\n')
+    train = write(tmp_path / "train.jsonl", json.dumps({"q": TEXTS[0]}))
+    assert "split_overlap" in json.dumps(audit(run, format="table", train=train))
+    assert "split_overlap" not in json.dumps(audit(run, format="table"))
