@@ -136,3 +136,14 @@ def test_an_added_schema_is_held_to_each_line_of_json_lines(tmp_path):
     policy = write(tmp_path / "policy.toml", '[[schemas]]\nfiles = "*.jsonl"\nschema = "added.json"')
     found = audit(run, claims={"mean": "0.50"}, policy=policy)["findings"]
     assert [(f["code"], f["line"]) for f in found] == [("RING2_SCHEMA_INVALID", 2)]
+
+
+def test_a_credential_column_is_told_from_its_neighbour_after_a_cell_of_several_lines(scan):
+    text = 'id,reply,api_key,digest\na,"one\ntwo",{},{}\nb,three,{},\n'
+    assert scan(text.format("", PLAIN, ""), "calls.csv") == []
+    assert scan(text.format(PLAIN, "", PLAIN), "calls.csv") == [("SECRET_FOUND", 2), ("SECRET_FOUND", 4)]
+
+
+def test_a_credential_column_is_told_from_its_neighbour_where_a_piece_starts_within_a_row(scan):
+    row = f"a,{'word ' * 800},,{PLAIN}\n"
+    assert scan("id,reply,api_key,digest\n" + row * (PIECE // len(row) + 9), "calls.csv") == []

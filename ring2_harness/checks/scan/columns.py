@@ -20,6 +20,7 @@ class _Header(NamedTuple):
     line: int
     separator: str
     suspects: dict[int, str]
+    width: int
 
 
 def with_columns_as_fields(pieces: Iterable[Piece], rules: FieldRules) -> Iterator[Piece]:
@@ -34,11 +35,21 @@ def with_columns_as_fields(pieces: Iterable[Piece], rules: FieldRules) -> Iterat
         if piece.line == 1:
             header = _suspect_header(piece.data, rules)
         if header:
-            skipped = header.line if piece.line == 1 else 0
-            lines = piece.data.decode(errors="replace").replace("\r", "").split("\n")[skipped:]
-            rows = (next(csv.reader([line[:100_000]], delimiter=header.separator)) for line in lines)
-            named = ({name: row[i] for i, name in header.suspects.items() if i < len(row)} for row in rows)
-            yield Piece(piece.file, piece.line + skipped, "\n".join(map(json.dumps, named)).encode())
+            yield _as_fields(piece, header)
+
+
+def _as_fields(piece: Piece, header: _Header) -> Piece:
+    """Each row's suspect cells, on the line where the row starts."""
+    skipped = header.line if piece.line == 1 else 0
+    lines = piece.data.decode(errors="replace").replace("\r", "").split("\n")[skipped:]
+    csv.field_size_limit(max(csv.field_size_limit(), len(piece.data)))
+    rows, written = csv.reader(lines, delimiter=header.separator), list[str]()
+    aligned = piece.line == 1  # a later piece starts within a row, whose cells stand under the wrong names
+    for row in rows:
+        aligned = aligned or len(row) == header.width
+        named = {name: row[i] for i, name in header.suspects.items() if aligned and i < len(row)}
+        written += [json.dumps(named), *[""] * (rows.line_num - len(written) - 1)]
+    return Piece(piece.file, piece.line + skipped, "\n".join(written).encode())
 
 
 def _as_field(line: str) -> str:
@@ -58,5 +69,5 @@ def _suspect_header(data: bytes, rules: FieldRules) -> _Header | None:
             if len(name) < 48 and (names_credential(name) or rules.about(name))
         }
         if suspects:
-            return _Header(number, separator, suspects)
+            return _Header(number, separator, suspects, line.count(separator.encode()) + 1)
     return None
