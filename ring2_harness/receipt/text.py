@@ -15,9 +15,20 @@ def to_bytes(receipt: Mapping[str, Any]) -> bytes:
 
 def _member(value: Any) -> str:
     if value and isinstance(value, dict):
-        return "{\n" + ",\n".join(f"    {_flat(k)}: {_flat(v)}" for k, v in value.items()) + "\n  }"
+        return "{\n" + ",\n".join(f"    {_flat(k)}: {_columns(v)}" for k, v in value.items()) + "\n  }"
     if value and isinstance(value, list):
         return "[\n" + ",\n".join(f"    {_flat(row)}" for row in value) + "\n  ]"
+    return _flat(value)
+
+
+def _columns(value: Any) -> str:
+    """As `_flat`. Printing a float is slow, and a long column of scores holds few distinct ones."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_flat(k)}: {_columns(v)}" for k, v in value.items()) + "}"
+    if isinstance(value, list) and set(map(type, value)) == {float}:
+        distinct = list(set(value))
+        printed = dict(zip(distinct, _flat(distinct)[1:-1].split(", "), strict=True))
+        return f"[{', '.join(map(printed.__getitem__, value))}]"
     return _flat(value)
 
 

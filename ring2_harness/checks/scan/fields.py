@@ -22,6 +22,8 @@ _UNLESS: dict[When, bytes] = {
     "test": rb"""\s*["'][^"']*(?:(?:\bno[nt]?|never|without|except)[ a-z-]{1,9}test|train.test.split)""",
 }
 _KEY_END = rb"""[^"'\n]*["']\s*:"""
+# A field that is a fault by being there ends with its cue. Each row may hold a longer name that is not.
+_WHOLE_KEY_END = rb"""[^a-z0-9"'\n]*(?:s|ids?)?[^a-z0-9"'\n]*["']\s*:"""
 _REACH = 4096  # how far from the end of a match its key may start
 
 
@@ -42,7 +44,8 @@ class FieldRules:
         for when, value in _VALUES.items():
             cues = {cue for rule in self._rules if rule.when == when for cue in rule.cues if cue.isascii()}
             if any_cue := "|".join(sorted(cues)).replace(" ", '[^a-z0-9"]*'):
-                patterns.append(f"(?:{any_cue})".encode() + _KEY_END + value)
+                end = _WHOLE_KEY_END if when == "present" else _KEY_END + value
+                patterns.append(f"(?:{any_cue})".encode() + end)
         return [Detector(pattern, self._judge) for pattern in patterns]
 
     def _about(self, key: bytes) -> list[tuple[Rule, str]]:

@@ -10,6 +10,8 @@ from ring2_harness.checks.scan.detector import Detector, Hit, Search
 from ring2_harness.checks.scan.secrets import SECRET, inside_base64
 from ring2_harness.checks.scan.values import is_example_login
 
+_SMALL = 1 << 18  # not worth a look for Base64 beforehand
+
 
 @cache
 def start() -> Future[Rules]:
@@ -18,7 +20,7 @@ def start() -> Future[Rules]:
 
 
 def hits(text: bytes) -> Iterator[tuple[int, Hit]]:
-    scanner = _scanner(base64=_base64_search().finds(text))
+    scanner = _scanner(base64=len(text) < _SMALL or _base64_search().finds(text))
     # Kingfisher would take a leading byte-order mark at its word and garble the rest.
     for found in scanner.scan(b"  " + text[2:] if text.startswith((b"\xff\xfe", b"\xfe\xff")) else text):
         offset, secret = found.location["start_offset"], found.secret.encode()

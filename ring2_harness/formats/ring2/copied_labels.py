@@ -41,7 +41,7 @@ class _Search:
     def __init__(self, problems: Problems) -> None:
         self._problems = problems
         self._needed = set(chain.from_iterable(problems.needed))
-        self._by_folded = {premise.casefold(): premise for premise in sorted(self._needed)}
+        self._by_folded = {premise.casefold(): premise for ids in problems.needed for premise in ids}
 
     @cached_property
     def _premises(self) -> set[str]:

@@ -77,7 +77,7 @@ def _claims(figures: Mapping[str, Any], file: str, at: Pointer) -> list[Claim]:
 
 def _own_premises(problems: Problems) -> Iterator[Finding]:
     for problem, label, ranked in zip(problems.ids, problems.labels, problems.ranked, strict=True):
-        if problem in ranked or label.get("theorem_name") in ranked:
+        if problem in ranked or ("theorem_name" in label and label["theorem_name"] in ranked):
             yield Finding(
                 "RING2_OWN_PREMISE",
                 "Its ranking holds the theorem itself.",
