@@ -55,6 +55,9 @@ def open_run(
     if (belongs := layout.belongs) and (target := evidence.target):
         add_neighbours(evidence, path, lambda other: belongs(target, other), policy.allow_links)
     _check_conventions(policy, name, layout)
+    for role in formats.GIVEN_ROLES:
+        if role in evidence.given and role not in layout.takes:
+            raise CannotStart(f"The {name} format has nothing to compare with --{role}. Leave it out.")
     unused = (
         Finding("RING2_POLICY_RULE_UNUSED", f"`{key}` means nothing to the {name} format.")
         for key in formats.POLICY_KEYS

@@ -15,7 +15,8 @@ from ring2_harness.policy import Policy
 _GENERAL = ("retrieval", "table")
 # Groups of rules in checks/scan/field_rules.py that hold for any file of any run.
 ALWAYS_FORBIDDEN = frozenset({"tuning", "shots", "overclaim"})
-# Parts of a policy that mean something only to some formats.
+# Options and parts of a policy that mean something only to some formats.
+GIVEN_ROLES = ("labels", "prompts")
 POLICY_KEYS = ("fields", "expect", "table", "exclusions", "recipes")
 
 
@@ -33,6 +34,8 @@ class Format:
     conventions: Mapping[str, tuple[str, ...] | type[int]] = field(default_factory=dict)
     # Which of POLICY_KEYS it obeys. A policy that has any other would check nothing, so that blocks.
     obeys: frozenset[str] = frozenset()
+    # Which of GIVEN_ROLES it compares the run with. Any other would be taken for checked, so it is refused.
+    takes: tuple[str, ...] = ()
     # Negative cases that every audit of this format must reject, with their codes.
     required_cases: Mapping[str, str] = field(default_factory=dict)
     # Turns a negative case in the format's own layout into ours, given its name. None: not one.

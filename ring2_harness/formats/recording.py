@@ -2,7 +2,7 @@
 
 from ring2_harness.evidence import Evidence
 from ring2_harness.findings import Finding
-from ring2_harness.formats import Format
+from ring2_harness.formats import GIVEN_ROLES, Format
 from ring2_harness.model import Run
 from ring2_harness.policy import Policy
 
@@ -18,4 +18,4 @@ def _read(evidence: Evidence, policy: Policy, run: Run) -> None:
     run.findings += (Finding("RING2_RUN_INCOMPLETE", message, name) for name in _markers(evidence))
 
 
-FORMAT = Format(lambda evidence, policy: bool(_markers(evidence)), _read)
+FORMAT = Format(lambda evidence, policy: bool(_markers(evidence)), _read, takes=GIVEN_ROLES)

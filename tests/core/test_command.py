@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from support import CASES, ROOT, copy, ring2, write
+from support import CASES, FIXTURES, ROOT, copy, ring2, write
 
 NO_OUTSIDE = """
 import sys
@@ -90,3 +90,9 @@ def test_help_loads_no_heavy_library():
     loaded = set(process("--help", code=code).stdout.decode().split())
     assert "click" in loaded
     assert not loaded & {"numpy", "polars", "rich", "jsonschema", "kingfisher_sdk", "cryptography", "jinja2"}
+
+
+@pytest.mark.parametrize("option", ["--labels", "--prompts"])
+def test_a_file_that_the_format_would_ignore_is_refused(option):
+    result = ring2("audit", FIXTURES / "lm-eval-dummy", option, FIXTURES / "retrieval-trec/qrels.txt")
+    assert (result.exit_code, option in result.stderr) == (2, True)

@@ -206,3 +206,27 @@ def test_a_large_run_is_patched_in_an_excerpt(tmp_path):
 def test_one_file_of_a_run_asks_for_the_folder(run):
     with pytest.raises(ring2_harness.CannotStart, match="Give the folder"):
         audit(run / "retrieval_rankings.json")
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        (lambda rows: rows.reverse(), set()),
+        (lambda rows: rows[0].update(needed_premise_ids=["another"]), {"RECORDS_DISAGREE"}),
+        (lambda rows: rows[0].update(split="test"), {"RECORDS_DISAGREE"}),
+        (lambda rows: rows.pop(), {"RECORDS_DISAGREE"}),
+        (lambda rows: rows.append({**rows[0], "problem_id": "dropped"}), {"ITEM_MISSING"}),
+        (lambda rows: rows.append({}), {"SCHEMA_INVALID"}),
+    ],
+)
+def test_the_auditors_own_labels_are_compared(run, tmp_path, change, expected):
+    key = write(tmp_path / "key.json", (run / "problem_labels.json").read_bytes())
+    with editing(key) as labels:
+        change(labels["problems"])
+    assert errors(audit(run, labels=key)) == expected
+
+
+def test_naming_the_runs_own_labels_exempts_them_from_no_other_rule(run):
+    with editing(run / "problem_labels.json") as labels:
+        labels["problems"][0]["proof_body"] = "x"
+    assert errors(audit(run, labels=run / "problem_labels.json")) == {"RETRIEVAL_PROOF_BODY_FORBIDDEN"}

@@ -75,7 +75,7 @@ class Scanner:
         ]
         for role, source in evidence.by_role():
             if source not in self._seen and role not in _UNSCANNED_ROLES:
-                self._seen[source] = self._scan(source, role)
+                self._seen[source] = self._scan(source, self._groups(source, role, evidence))
             found += self._seen.get(source, ())
         return found
 
@@ -98,8 +98,13 @@ class Scanner:
         data = re.sub(r"\\u000a", " ", lines, flags=re.IGNORECASE).encode(errors="replace")
         return self._hits(Piece("", 0, data), [_secret_search(self._canaries)])
 
-    def _scan(self, source: Source, role: str) -> list[Finding]:
-        groups = self._forbids(source.name) if role == "run" else frozenset()
+    def _groups(self, source: Source, role: str, evidence: Evidence) -> frozenset[str]:
+        """The format's rules are for the run's own files, also for one that an option names."""
+        if evidence.files.get(source.name) is not source:
+            return frozenset()
+        return self._forbids(source.name) - ({"labels", "oracle"} if role == "labels" else set())
+
+    def _scan(self, source: Source, groups: frozenset[str]) -> list[Finding]:
         rules, field_search = _field_search(groups, self._added)
         # A policy has to spell out its own canaries.
         searches = [_secret_search(() if source.name == IN_RUN else self._canaries), field_search]

@@ -54,6 +54,7 @@ FORMAT = Format(
     _recognises,
     _read,
     belongs=_belongs,
+    takes=("labels", "prompts"),
     conventions={
         **verdicts.CONVENTIONS,
         "samples": ("mean", "best", "pooled"),

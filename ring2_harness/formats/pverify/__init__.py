@@ -29,4 +29,4 @@ def _belongs(target: str, other: str) -> bool:
     return layout.is_own(other) or other.startswith(layout.REPLIES)
 
 
-FORMAT = Format(_recognises, _read, belongs=_belongs, conventions=_CONVENTIONS)
+FORMAT = Format(_recognises, _read, belongs=_belongs, conventions=_CONVENTIONS, takes=("labels",))

@@ -30,4 +30,5 @@ FORMAT = Format(
     _read,
     forbids=lambda name: ALWAYS_FORBIDDEN | {"oracle", "labels", "access"},
     conventions=CONVENTIONS | ORDERINGS,
+    takes=("labels",),
 )

@@ -37,6 +37,7 @@ FORMAT = Format(
     _read,
     _forbids,
     conventions=CONVENTIONS,
+    takes=("labels",),
     required_cases=fragments.CODES,
     adapt_case=fragments.as_patch,
 )

@@ -8,7 +8,7 @@ from typing import Any
 from ring2_harness import schemas
 from ring2_harness.evidence import Evidence
 from ring2_harness.findings import Finding, Pointer, Unreadable
-from ring2_harness.formats.ring2 import copied_labels, provenance, summary
+from ring2_harness.formats.ring2 import answer_key, copied_labels, provenance, summary
 from ring2_harness.formats.ring2.layout import BUNDLE, INPUTS, LABELS, RANKINGS, RULES, RUNS, Documents
 from ring2_harness.formats.ring2.problems import Problems, join
 from ring2_harness.formats.ring2.scores import score
@@ -40,6 +40,8 @@ def read(evidence: Evidence, policy: Policy, run: Run) -> None:
     run.findings += copied_labels.check(documents, problems)
     run.findings += _own_premises(problems)
     run.checked |= {"records", "coverage", "own_premise"}
+    if evidence.labels:
+        run.findings += answer_key.check(evidence.labels, problems)
 
     artifacts = _load(evidence, summary.artifacts(evidence, documents), run)
     summary.check(documents, artifacts, problems, run)

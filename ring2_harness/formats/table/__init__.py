@@ -32,4 +32,4 @@ def _read(evidence: Evidence, policy: Policy, run: Run) -> None:
     read(evidence, policy, run)
 
 
-FORMAT = Format(_recognises, _read, conventions=CONVENTIONS, obeys=frozenset(POLICY_KEYS))
+FORMAT = Format(_recognises, _read, conventions=CONVENTIONS, obeys=frozenset(POLICY_KEYS), takes=("labels",))
