@@ -58,7 +58,8 @@ class Samples:
             self._run.not_checked["task_hashes"] = "A results file has no task_hashes."
         elif self._results["task_hashes"].get(self._task.name) != self._task_hash.hexdigest():
             message = (
-                "The task hash in the results is not that of these rows: some were lost, added or moved."
+                f"These rows have the task hash {self._task_hash.hexdigest()[:12]}, not the one in the "
+                "results: some were lost, added or moved."
             )
             self._report("RING2_DIGEST_MISMATCH", message)
 
