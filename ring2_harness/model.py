@@ -110,6 +110,8 @@ class Shown(NamedTuple):
     split: str = ""  # where one run holds training items too
     file: str | None = None
     line: int | None = None
+    # After the first reply, in order: whether a tool or the system wrote each turn, and its text.
+    turns: Sequence[tuple[Literal["tool", "system"], str]] = ()
 
 
 class Pair(NamedTuple):

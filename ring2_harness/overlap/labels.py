@@ -3,14 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain
-from os.path import commonprefix
 
 from ring2_harness.model import Shown
+from ring2_harness.overlap import tool_output
 from ring2_harness.overlap.long_labels import LongLabels
 from ring2_harness.overlap.marked_option import MarkedOptions
 from ring2_harness.overlap.own_example import OwnExamples
 from ring2_harness.overlap.prompts import Leak, Prompt, is_long
 from ring2_harness.overlap.short_labels import ShortLabels
+from ring2_harness.overlap.text import shared_opening
 
 _SPREAD = 32
 _MOST_LABELS, _OF_EACH_LABEL = 4, 6
@@ -65,7 +66,7 @@ class _Task:
         """How much of `text` need not be searched, because items with other labels begin the same."""
         opening = text if self._opening is None else self._opening
         if not text.startswith(opening):
-            opening = commonprefix([opening, text])  # noqa: RUF071 (these are no paths)
+            opening = shared_opening([opening, text])
         self._opening = opening
         return max(len(opening) - _CONTEXT, 0) if len(self._sample.by_label) > 1 else 0
 
@@ -82,6 +83,7 @@ class LabelSearch:
     def __init__(self) -> None:
         self._tasks: dict[tuple[str, str], _Task] = defaultdict(_Task)
         self._seen: set[int] = set()
+        self._from_tools: list[Leak] = []
 
     @property
     def prompts(self) -> int:
@@ -90,6 +92,8 @@ class LabelSearch:
     def see(self, shown: Shown) -> None:
         if not (shown.prompt and any(shown.labels)):
             return
+        if shown.turns:
+            self._from_tools += tool_output.leaks(Prompt(shown))
         # Epochs, samples and filters show one prompt many times, which must not count as many items.
         key = hash((shown.task, shown.kind, shown.item, shown.prompt, *shown.labels))
         if key not in self._seen and (prompt := Prompt(shown)).labels:
@@ -99,7 +103,7 @@ class LabelSearch:
     def leaks(self) -> list[Leak]:
         """The surest leak of each item."""
         found: dict[tuple[str, str], Leak] = {}
-        for leak in (leak for task in self._tasks.values() for leak in task.leaks()):
+        for leak in chain(*(task.leaks() for task in self._tasks.values()), self._from_tools):
             key = (leak.where.item, leak.where.kind)
             if key not in found or leak.sure > found[key].sure:
                 found[key] = leak

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from os.path import commonprefix
 from typing import Literal, NamedTuple, TypeVar
 
 _Word = TypeVar("_Word", str, bytes)
@@ -23,11 +22,16 @@ def normalise(text: str) -> str:
     return folded.strip() if folded.isprintable() and "  " not in folded else " ".join(folded.split())
 
 
+def shared_opening(texts: Sequence[str]) -> str:
+    first, last = min(texts), max(texts)  # what these two share, all share
+    return first[: next((at for at, (a, b) in enumerate(zip(first, last, strict=False)) if a != b), None)]
+
+
 def without_template(texts: Sequence[str]) -> list[str]:
     """Each text less the lines and sentences that they all begin or end with; empty if there are none."""
     if len(set(texts)) < 2:
         return [""] * len(texts)
-    heads, tails = (commonprefix(each) for each in (texts, [t[::-1] for t in texts]))  # noqa: RUF071 (no paths)
+    heads, tails = shared_opening(texts), shared_opening([text[::-1] for text in texts])
     opening = re.match(r"(?s)(?:.*(?:\n|[:.] ))?", heads)
     closing = re.search(r"(?s)(?:\n|(?<=[.?!]) ).*|\Z", tails[::-1])
     start, end = (len(part[0]) if part else 0 for part in (opening, closing))

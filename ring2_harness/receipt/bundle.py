@@ -110,4 +110,5 @@ def _resource(name: str, sha256: str) -> dict[str, Any]:
 
 def _decoded(text: str) -> bytes:
     """DSSE allows both the standard and the URL-safe alphabet."""
-    return base64.b64decode(text + "=" * (-len(text) % 4), altchars=b"-_", validate=True)
+    standard = text.replace("-", "+").replace("_", "/")
+    return base64.b64decode(standard + "=" * (-len(text) % 4), validate=True)

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, Literal
 
 from ring2_harness.formats.inspect import grades
 from ring2_harness.formats.inspect.log import Place, Record, Sample
@@ -52,7 +52,21 @@ def shown(item: str, record: Record) -> Shown:
         by_letter = dict(zip("ABCDEFGHIJKLMNOPQRSTUVWXYZ", options, strict=False))
         labels = [by_letter.get(label, label) for label in labels]
     passages = [text for key in _PASSAGES for text in _texts((record.get("metadata") or {}).get(key), {})]
-    return Shown(item, question, prompt, labels, passages, options)
+    later = (record.get("messages") or [])[len(before_reply) :]
+    turns = [*_turns(later, attachments)] if any(m.get("role") == "tool" for m in later) else []
+    return Shown(item, question, prompt, labels, passages, options, turns=turns)
+
+
+def _turns(
+    messages: list[Record], attachments: Mapping[str, Any]
+) -> Iterator[tuple[Literal["tool", "system"], str]]:
+    for message in messages:
+        calls = message.get("tool_calls")
+        arguments = (
+            [call.get("arguments") for call in calls if type(call) is dict] if type(calls) is list else []
+        )
+        written = [message, *(list(each.values()) for each in arguments if type(each) is dict)]
+        yield "tool" if message.get("role") == "tool" else "system", "\n".join(_texts(written, attachments))
 
 
 def _texts(value: Any, attachments: Mapping[str, Any]) -> Iterator[str]:
