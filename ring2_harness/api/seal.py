@@ -18,10 +18,19 @@ def seal(folder: str | os.PathLike[str]) -> Path:
             raise Unreadable(evidence.findings[0])
         digests = {name: source.sha256 for name, source in evidence.files.items() if name != manifest.NAME}
     except Unreadable as error:
-        raise CannotStart(f"Cannot seal {error.finding.file!a}. {error}") from None
+        raise CannotStart(f"Cannot seal {_vetted(error.finding.file or '.')}. {error}") from None
     if evidence.target is not None or not digests:
         raise CannotStart("Only a folder that holds files can be sealed.")
     # sha256sum opens each name as written, so write it in the Unicode form that the disk has.
     on_disk = {normal(name): name for name in (path.relative_to(root).as_posix() for path in root.rglob("*"))}
     save(root / manifest.NAME, manifest.render({on_disk.get(n, n): digest for n, digest in digests.items()}))
     return root / manifest.NAME
+
+
+def _vetted(name: str) -> str:
+    """A file's name is the run's own text. The scan is loaded only here, as sealing does not need it."""
+    from ring2_harness.checks.scan import Scanner
+    from ring2_harness.policy import Policy
+    from ring2_harness.receipt.redact import redacted
+
+    return str(redacted({"file": name}, Scanner(Policy()).unsafe)["file"])

@@ -12,7 +12,7 @@ import pytest
 from ring2_harness import CannotStart, seal
 from ring2_harness.evidence import Limits, open_file
 from ring2_harness.findings import Unreadable
-from support import audit, errors, ring2, write
+from support import audit, errors, made_up_key, ring2, write
 
 ODD_NAMES = ["back\\slash", "line\nbreak", " blanks ", "*star", "-", unicodedata.normalize("NFD", "é/café")]
 
@@ -150,3 +150,11 @@ def test_lines_end_only_at_lf_whatever_the_block_size(tmp_path):
     source = open_file(write(tmp_path / "file", "\ufeffa\u2028b\r\n\n  \nlast"), Limits())
     assert list(source.lines()) == [(1, "a\u2028b\r\n".encode()), (4, b"last")]
     assert all(b"".join(source.line_blocks(size)) == source.content()[3:] for size in range(3, 20))
+
+
+def test_a_refusal_to_seal_names_the_file_unless_its_name_is_a_secret(tmp_path):
+    for folder, name in (("a", "notes"), ("b", made_up_key())):
+        (tmp_path / folder).mkdir()
+        os.mkfifo(tmp_path / folder / name)
+        result = ring2("seal", tmp_path / folder)
+        assert (result.exit_code, name in result.output) == (2, name == "notes")

@@ -267,3 +267,8 @@ def test_the_run_may_tighten_its_own_rules(run):
     assert audit(run)["status"] == "PASS"
     write(run / "extra.json", '{"Rater_Name": null}')
     assert errors(audit(run)) == {"FIELD_FORBIDDEN"}
+
+
+def test_a_file_of_the_run_is_scanned_even_when_it_is_the_training_data(run):
+    train = write(run / "train.jsonl", json.dumps({"id": "made_up", "note": KEY}))
+    assert errors(audit(run, train=train)) == {"SECRET_FOUND"}

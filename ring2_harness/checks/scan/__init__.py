@@ -20,7 +20,7 @@ from ring2_harness.findings import Finding, Unreadable
 from ring2_harness.policy import IN_RUN, Policy
 
 _MOST_HITS = 100_000  # for one code in one file
-# Training data is no part of the run and is never published with it, so it is only hashed.
+# Training data outside the run is never published with it, so it is only hashed.
 _UNSCANNED_ROLES = {"train"}
 _LARGE_PIECE = 1 << 20
 _AT_ONCE = 2
@@ -57,7 +57,9 @@ def _in_order(search: Callable[[Piece], _Hits], texts: Iterable[Piece]) -> Itera
 class Scanner:
     """Scans under one policy. It remembers each file, so a negative case rescans only what it patched."""
 
-    def __init__(self, policy: Policy, forbids: Callable[[str], frozenset[str]]) -> None:
+    def __init__(
+        self, policy: Policy, forbids: Callable[[str], frozenset[str]] = lambda name: frozenset()
+    ) -> None:
         kingfisher.start()
         self.stop = threading.Event()
         self._forbids = forbids
@@ -74,8 +76,9 @@ class Scanner:
             if hit.code != secrets.HOST_PATH
         ]
         for role, source in evidence.by_role():
-            if source not in self._seen and role not in _UNSCANNED_ROLES:
-                self._seen[source] = self._scan(source, self._groups(source, role, evidence))
+            own = evidence.files.get(source.name) is source  # even if an option names it too
+            if source not in self._seen and (own or role not in _UNSCANNED_ROLES):
+                self._seen[source] = self._scan(source, self._groups(source, role) if own else frozenset())
             found += self._seen.get(source, ())
         return found
 
@@ -98,10 +101,7 @@ class Scanner:
         data = re.sub(r"\\u000a", " ", lines, flags=re.IGNORECASE).encode(errors="replace")
         return self._hits(Piece("", 0, data), [_secret_search(self._canaries)])
 
-    def _groups(self, source: Source, role: str, evidence: Evidence) -> frozenset[str]:
-        """The format's rules are for the run's own files, also for one that an option names."""
-        if evidence.files.get(source.name) is not source:
-            return frozenset()
+    def _groups(self, source: Source, role: str) -> frozenset[str]:
         return self._forbids(source.name) - ({"labels", "oracle"} if role == "labels" else set())
 
     def _scan(self, source: Source, groups: frozenset[str]) -> list[Finding]:
