@@ -67,7 +67,7 @@ def conclude(command: str, evidence: Evidence, policy: Policy, run: Run) -> Repo
     contents = waivers.Contents(evidence, ())
     found = [*evidence.findings, *policy.findings, *run.findings]
     run.findings, waived = waivers.apply(found, policy.rows("waivers"), contents)
-    scanner = Scanner(policy, lambda name: frozenset())
+    scanner = Scanner(policy)
     return Report(command, evidence, policy, run, scanner, contents, waived=waived, command=command)
 
 

@@ -55,7 +55,7 @@ def leakage(
         evidence.give("train", path, Path(test))
 
     # Loading the rules that vet the receipt takes as long as 50,000 rows, so it runs beside the search.
-    Thread(target=Scanner(rules, lambda name: frozenset()).unsafe, args=([],)).start()
+    Thread(target=Scanner(rules).unsafe, args=([],)).start()
     with tuned_interpreter():
         run = Run(headline=["exact", "near", "contained", "test_repeats", "test_items", "train_items"])
         divided = bool(split or test_split) or len(others) < len(paths) or not paths

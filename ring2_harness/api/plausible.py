@@ -121,5 +121,5 @@ def _tested(
 
 def _no_such(message: str, tables: Sequence[Table], policy: Policy) -> CannotStart:
     columns = list(dict.fromkeys(heading.name for table in tables for heading in table.columns))
-    safe = redacted({"names": columns[:_MOST_NAMED]}, Scanner(policy, lambda name: frozenset()).unsafe)
+    safe = redacted({"names": columns[:_MOST_NAMED]}, Scanner(policy).unsafe)
     return CannotStart(f"{message} The columns are: {', '.join(safe['names'])}.")

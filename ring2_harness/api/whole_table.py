@@ -71,7 +71,7 @@ class _Whole:
     def __init__(self, policy: Policy) -> None:
         self._policy = policy
         self._run, self._evidence = Run(), Evidence(limits=policy.limits)
-        self._scanner = Scanner(policy, lambda name: frozenset())
+        self._scanner = Scanner(policy)
         self._tables: Sequence[Table] = ()
         self._judged: list[Judged] = []
         self._cases: list[Result] = []

@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, Literal, NamedTuple
 
-from ring2_harness.evidence.compression import PARQUET
+from ring2_harness.evidence.compression import PARQUET, SUFFIX
 from ring2_harness.evidence.delimited import fold, grid, header_and_body
 from ring2_harness.evidence.source import Source
 from ring2_harness.findings import Finding, Pointer, Unreadable
@@ -23,7 +23,7 @@ _KINDS: dict[str, Kind] = {
     **dict.fromkeys(("parquet", "pq"), "parquet"),
     "json": "json",
 }
-_SUFFIX = re.compile(r"\.(\w+?)(?:\.(?:gz|bz2|xz|zst))?$", re.IGNORECASE)
+_SUFFIX = re.compile(rf"\.(\w+?){SUFFIX}$", re.IGNORECASE)
 _ROW_HOLDERS = ("results", "rows", "records", "items", "samples", "data", "examples", "predictions")
 
 # A record, its line (for Parquet, its row) or its place in a JSON document. A plain tuple, for speed.

@@ -40,7 +40,7 @@ def read_config(path: Path, sections: Iterable[str], stand_in: str | None = None
     # Credentials come first: the schema would only call their keys unknown.
     for reason in refusals({"all": config}):
         raise CannotStart(f"{source.name}: {reason} Your sender should take it from the environment.")
-    for finding in Scanner(Policy(), lambda name: frozenset()).findings(Evidence({source.name: source})):
+    for finding in Scanner(Policy()).findings(Evidence({source.name: source})):
         if finding.code == secrets.SECRET:
             raise CannotStart(f"{describe(finding)} A config may not hold a credential.")
     require("amb/config", config, source.name)

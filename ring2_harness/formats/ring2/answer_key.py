@@ -2,22 +2,19 @@
 
 from collections.abc import Iterator
 
-from ring2_harness import schemas
-from ring2_harness.evidence import Source
-from ring2_harness.findings import Finding, Unreadable
+from ring2_harness.evidence import Source, validated
+from ring2_harness.findings import Finding
 from ring2_harness.formats.ring2.layout import LABELS
 from ring2_harness.formats.ring2.problems import Problems
 
 
 def check(key: Source, problems: Problems) -> Iterator[Finding]:
-    try:
-        faults = schemas.shipped("ring2/problem_labels").findings(key.document, key.name)
-    except Unreadable as error:
-        faults = [error.finding]
+    faults: list[Finding] = []
+    document = validated.document(key, "ring2/problem_labels", faults)
     if faults:
         yield from faults
         return
-    expected = {row["problem_id"]: row for row in key.document["problems"]}
+    expected = {row["problem_id"]: row for row in document["problems"]}
     for problem, label in zip(problems.ids, problems.labels, strict=True):
         row = expected.pop(problem, None)
         if row is None:
