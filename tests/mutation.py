@@ -34,13 +34,14 @@ hung = []
 def pytest_addoption(parser):
     parser.addoption("--mutants", default="mutants.jsonl", help="the log, from which a second run goes on")
     parser.addoption("--seconds", type=float, default=5, help="start no test after this much CPU time")
+    parser.addoption("--only", action="append", help="mutate only files under this prefix, as checks/scan")
     parser.addoption("--retry", help="an earlier log: try only the mutants that it left alive")
 
 
 def pytest_runtestloop(session):
     option, log = session.config.option, Path(session.config.option.mutants)
     tests = {item.nodeid: item for item in session.items}
-    mutants = [mutant for part in PARTS for mutant in mutants_under(Path("ring2_harness", part))]
+    mutants = [mutant for prefix in option.only or PARTS for mutant in mutants_under(prefix)]
     print(f"\n{len(mutants)} mutants in all", flush=True)
     random.Random(0).shuffle(mutants)  # so that a run which is stopped early is a fair sample
     done = {row["id"] for row in rows(log)}
@@ -65,8 +66,9 @@ def rows(log):
     return map(json.loads, log.read_text().splitlines()) if log.exists() else ()
 
 
-def mutants_under(folder):
-    for path in sorted(folder.rglob("*.py")):
+def mutants_under(prefix):
+    files = sorted(Path("ring2_harness").rglob("*.py"))
+    for path in (path for path in files if path.as_posix().startswith(f"ring2_harness/{prefix}")):
         module, mutations, *_ = create_mutations(str(path), path.read_text("utf-8"))
         for number, one in enumerate(mutations):
             in_function = isinstance(one.contained_by_top_level_function, libcst.FunctionDef)
