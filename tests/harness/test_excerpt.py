@@ -1,7 +1,7 @@
 import random
 
+from makers import lm_eval_run
 from support import CASES, audit
-from tests.makers import lm_eval_run
 
 
 def test_no_case_needs_the_whole_of_a_large_lm_eval_run(tmp_path):

@@ -2,8 +2,8 @@
 
 import pytest
 
+from makers import inspect_log
 from support import audit, codes
-from tests.makers import inspect_log
 
 PATCH = "--- a/pens.py\n+++ b/pens.py\n-    return total / count\n+    return total / count if count else 0"
 READ = {"role": "tool", "content": [{"type": "text", "text": f"commit 1a2b3c\n\n{PATCH}\n"}]}

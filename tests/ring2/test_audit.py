@@ -7,8 +7,8 @@ from fractions import Fraction
 import pytest
 
 import ring2_harness
+from makers import ring2_run
 from support import CASES, audit, copy, editing, errors, write
-from tests.makers import ring2_run
 
 ORACLE = "RETRIEVAL_ORACLE_LABELS_IN_RANKING"
 ROWS = list(ring2_run.arithmetic_rows())

@@ -11,8 +11,8 @@ from types import SimpleNamespace
 import pytest
 
 import ring2_harness
+from makers.ring2_run import published
 from support import CASES, audit, codes, copy, editing, errors, made_up_key, ring2
-from tests.makers.ring2_run import published
 
 ADD_COMM, ADD_ASSOC, DECOY = "ring2_nat_add_comm", "ring2_nat_add_assoc", "ring2_list_map_map_index_miss"
 AWS_KEY = made_up_key("AKIA", 16, string.ascii_uppercase + "234567")
