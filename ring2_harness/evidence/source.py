@@ -1,12 +1,10 @@
 """One file of evidence, and the ways to read it.
 
-Every complete read is hashed and compared with the first, so the bytes that were parsed, the bytes
-that were scanned and the digest in the receipt are the same, without holding the file in memory.
+Every complete read is compared with what was hashed, so the bytes that were parsed, the bytes that were
+scanned and the digest in the receipt are the same, without holding the file in memory.
 """
 
-import hashlib
 import io
-import threading
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,26 +13,12 @@ from typing import IO, Any
 
 from ring2_harness.evidence.compression import DAMAGE, stream_opener, zipfile
 from ring2_harness.evidence.decoding import parse_json, to_text
+from ring2_harness.evidence.digest import Digest, Tap
 from ring2_harness.evidence.limits import Limits
 from ring2_harness.findings import Finding, Unreadable
 
 BLOCK = 8 << 20
-_FIRST_READ = threading.Lock()
-
-
-class _Tap:
-    """A stream that hashes and counts what is read from it."""
-
-    def __init__(self, stream: IO[bytes]) -> None:
-        self._stream = stream
-        self.hash = hashlib.sha256()
-        self.count = 0
-
-    def read(self, size: int = -1) -> bytes:
-        data = self._stream.read(size)
-        self.hash.update(data)
-        self.count += len(data)
-        return data
+_CACHED = 1 << 19  # a block that stays in the processor's cache while its lines are parsed
 
 
 class Source:
@@ -44,14 +28,19 @@ class Source:
         self.name = name
         self.size = size
         self.limits = limits
-        self.digest: str | None = None  # known once the file has been read to its end
         # A patched copy answers with its original's digest, as if the cheat had sealed the run again.
         self.poses_as: Source | None = None
         self._opener = opener
+        self._digest = Digest()
 
     @classmethod
     def of(cls, name: str, data: bytes, limits: Limits) -> "Source":
         return cls(name, len(data), partial(io.BytesIO, data), limits)
+
+    @property
+    def digest(self) -> str | None:
+        """Its SHA-256, if it has been read to its end."""
+        return self._digest.value
 
     @property
     def sha256(self) -> str:
@@ -84,9 +73,7 @@ class Source:
                 yield block
             while tap.count <= self.size and tap.read(65536):
                 pass
-        with _FIRST_READ:
-            self.digest = self.digest or tap.hash.hexdigest()
-        if self.digest != tap.hash.hexdigest() or tap.count != self.size:
+        if not tap.saw_what_was_hashed() or tap.count != self.size:
             raise Unreadable(Finding("RING2_FILE_CHANGED", "It changed while it was read.", self.name))
 
     def content(self, *, unpack: bool = True) -> bytes:
@@ -126,7 +113,7 @@ class Source:
     def lines(self) -> Iterator[tuple[int, bytes]]:
         """Each line that is not blank, with its number. Only LF ends a line."""
         number = 0
-        for block in self.line_blocks():
+        for block in self.line_blocks(_CACHED):
             for line in io.BytesIO(block):
                 number += 1
                 if not line.isspace():
@@ -158,11 +145,11 @@ class Source:
         ]
 
     @contextmanager
-    def _open(self, unpack: bool) -> Iterator[tuple[Any, _Tap]]:
+    def _open(self, unpack: bool) -> Iterator[tuple[Any, Tap]]:
         with self._reading(), self._opener() as file:
             unpacker = stream_opener(file.read(10)) if unpack else None
             file.seek(0)
-            tap = _Tap(file)
+            tap = Tap(file, self._digest)
             yield (unpacker(tap) if unpacker else tap), tap
 
     @contextmanager
