@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ring2_harness.formats.lm_eval.results import has_own_rules, listed_metrics
@@ -29,7 +30,12 @@ def requests(row: Row) -> list[list[Any]]:
 
 def _numbered(members: dict[str, Any]) -> list[Any]:
     """In the order of keys such as arg_2 and arg_10, however the object was saved."""
-    return [members[key] for key in sorted(sorted(members), key=len)]
+    return [*map(members.__getitem__, _in_order(tuple(members)))]
+
+
+@lru_cache(maxsize=64)
+def _in_order(keys: tuple[str, ...]) -> list[str]:
+    return sorted(sorted(keys), key=len)
 
 
 def text_of(argument: Any) -> str:
@@ -65,15 +71,17 @@ class Replayer:
         ignored = r"[\W\d_]" if self._ignores_numbers else r"[\W_]"
         return re.sub(ignored, "", reply.lower()) != re.sub(ignored, "", target.lower())
 
-    def candidates(self, row: Row, asked: list[list[Any]]) -> list[Scores]:
+    def candidates(self, row: Row, asked: int, readings: Sequence[Reading]) -> list[Scores]:
         """The scores under each reading, likeliest first. Raises ValueError for broken responses."""
         try:
-            return self._candidates(row, asked) if self.applies else []
+            return self._candidates(row, asked, readings) if self.applies else []
         except (TypeError, LookupError, OverflowError) as error:
             raise ValueError from error
 
     def readings(self, row: Row, asked: list[list[Any]]) -> list[Reading]:
         """Empty where the choices are the contexts, as in WinoGrande: the gold is not saved then."""
+        if self.kind != "multiple_choice":
+            return []
         if "acc_mutual_info" in self._metrics:
             asked = asked[: len(asked) // 2]
         if any(len(one) < 2 or one[0] != asked[0][0] for one in asked):
@@ -100,9 +108,9 @@ class Replayer:
         function = type(source) is not str or source.lstrip().startswith(("def ", "<", "@", "functools."))
         return [indexes, named] if function and target in choices and type(source) is not int else [indexes]
 
-    def _candidates(self, row: Row, asked: list[list[Any]]) -> list[Scores]:
+    def _candidates(self, row: Row, asked: int, readings: Sequence[Reading]) -> list[Scores]:
         responses = row["filtered_resps"]
-        if len(responses) != len(asked):
+        if len(responses) != asked:
             raise ValueError
         if self.kind == "loglikelihood_rolling":
             likelihood, text = float(responses[0]), str(row["target"])
@@ -113,7 +121,7 @@ class Replayer:
         greedy = [flag in (True, "True") for _, flag in responses]
         if self.kind == "loglikelihood":
             return [{"perplexity": likelihoods[0], "acc": float(greedy[0])}]
-        return [self._chosen(reading, likelihoods, greedy) for reading in self.readings(row, asked)]
+        return [self._chosen(reading, likelihoods, greedy) for reading in readings]
 
     def _chosen(self, reading: Reading, likelihoods: list[float], greedy: list[bool]) -> Scores:
         choices, gold = reading

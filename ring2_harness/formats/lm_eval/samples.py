@@ -9,7 +9,7 @@ from ring2_harness import schemas
 from ring2_harness.evidence import Source
 from ring2_harness.findings import Finding, Pointer
 from ring2_harness.formats.lm_eval import counts, hashes
-from ring2_harness.formats.lm_eval.replay import Replayer, Row, Scores, requests, text_of
+from ring2_harness.formats.lm_eval.replay import Reading, Replayer, Row, Scores, requests, text_of
 from ring2_harness.formats.lm_eval.results import Column, Task, number
 from ring2_harness.formats.lm_eval.shown import shown
 from ring2_harness.model import Run
@@ -83,13 +83,14 @@ class Samples:
         if name is None or doc_id in self._seen[name]:
             return self._report("RING2_ITEM_REPEATED", "This document has another row for this filter.")
         self._seen[name].add(doc_id)
+        readings = self._replayer.readings(row, asked)
         if doc_id not in task.documents:
             task.documents[doc_id] = item
             if self._run.show:
-                seen = shown(item, row, asked, self._replayer)
+                seen = shown(item, row, asked, readings, self._replayer)
                 self._run.show(seen._replace(task=task.label, file=self._source.name, line=self._line))
         columns = self._columns[name]
-        replayed = self._replay(row, asked, columns)
+        replayed = self._replay(row, len(asked), readings, columns)
         if self._replayer.doubts_match(row):
             self._report(
                 "RING2_SCORE_EDITED", "This earned credit for a reply that is not the target.", "exact_match"
@@ -112,7 +113,7 @@ class Samples:
                 message = f"{name} is not the hash of this row's {name.removesuffix('_hash')}."
                 self._report("RING2_DIGEST_MISMATCH", message, name)
 
-    def _replay(self, row: Row, asked: list[list[Any]], columns: Mapping[str, Column]) -> Scores:
+    def _replay(self, row: Row, asked: int, readings: list[Reading], columns: Mapping[str, Column]) -> Scores:
         """The scores that the log-likelihoods give. A stored score that differs is reported."""
         replayer = self._replayer
         if replayer.kind and not replayer.filtered and "resps" in row:
@@ -121,7 +122,7 @@ class Samples:
                 message = "With no filter, filtered_resps must be the first of each of resps."
                 self._report("RING2_RECORDS_DISAGREE", message, "filtered_resps")
         try:
-            candidates = replayer.candidates(row, asked)
+            candidates = replayer.candidates(row, asked, readings)
         except ValueError:
             message = "It does not hold one log-likelihood for each request."
             self._report("RING2_VALUE_INVALID", message, "filtered_resps")

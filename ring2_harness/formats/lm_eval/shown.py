@@ -2,10 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterator
 from typing import Any
 
-from ring2_harness.formats.lm_eval.replay import Replayer, Row, text_of
+from ring2_harness.formats.lm_eval.replay import Reading, Replayer, Row, text_of
 from ring2_harness.model import Shown
 
 _QUESTIONS = ("question", "problem", "query", "input", "goal", "sentence", "ctx", "text", "prompt")
@@ -17,26 +16,27 @@ _LONG = 200
 _TELLING = re.compile("^(answer|solution|hint|gold|target|reference|label|explanation|prompt|query)")
 
 
-def shown(item: str, row: Row, asked: list[list[Any]], replayer: Replayer) -> Shown:
+def shown(item: str, row: Row, asked: list[list[Any]], readings: list[Reading], replayer: Replayer) -> Shown:
     fields = {key.lower(): value for key, value in row["doc"].items()}
     texts = {key: value for key, value in fields.items() if type(value) is str}
     target = str(row["target"])
-    question = next((texts[key] for key in _QUESTIONS if key in texts), None)
+    question = next(filter(None, map(texts.get, _QUESTIONS)), None)
     if replayer.kind == "loglikelihood_rolling":  # the text itself is what is scored
         return Shown(item, question or target)
     labels = [target]
-    labels += [texts[key] for key in _SOLUTIONS if f"\\boxed{{{target}}}" in texts.get(key, "")]
+    labels += [texts[key] for key in _SOLUTIONS if key in texts and f"\\boxed{{{target}}}" in texts[key]]
     others = {key: text for key, text in texts.items() if text not in labels}
     question = question or max(others.values(), key=len, default="")
-    options = [text for key in _OPTIONS for text in _texts(fields.get(key))]
+    options = _texts([fields[key] for key in _OPTIONS if key in fields])
+    prompt = asked[0][0]
     if replayer.kind == "multiple_choice":
         # Unless the choices are the contexts, one context that differs must not hide the gold.
-        if asked[0][1:2] != asked[-1][1:2]:
-            context = max((one[0] for one in asked), key=lambda context: len(text_of(context)))
-            asked = [[context, *one[1:]] for one in asked]
-        choices, gold = next(iter(replayer.readings(row, asked)), ((), ()))
+        if asked[0][1:2] != asked[-1][1:2] and any(one[0] != prompt for one in asked):
+            prompt = max((one[0] for one in asked), key=lambda context: len(text_of(context)))
+            readings = replayer.readings(row, [[prompt, *one[1:]] for one in asked])
+        choices, gold = readings[0] if readings else ((), ())
         # Where the choices are only letters, the document holds what they stand for.
-        if len(options) != len(choices) or any(len(choice) > len("(A)") for choice in choices):
+        if len(options) != len(choices) or max(map(len, choices), default=0) > len("(A)"):
             options = [*choices]
         labels = [each[n] for each in (options, choices) for n in gold if 0 <= n < len(choices)]
     passages = [
@@ -44,7 +44,7 @@ def shown(item: str, row: Row, asked: list[list[Any]], replayer: Replayer) -> Sh
         for key, text in others.items()
         if key in _PASSAGES or (len(text) > _LONG and text is not question and not _TELLING.search(key))
     ]
-    return Shown(item, question, _prompt(asked[0][0]), labels, passages, options)
+    return Shown(item, question, _prompt(prompt), labels, passages, options)
 
 
 def _prompt(argument: Any) -> str:
@@ -57,11 +57,9 @@ def _prompt(argument: Any) -> str:
         return text
 
 
-def _texts(value: Any) -> Iterator[str]:
-    if type(value) is str:
-        yield value
-    elif type(value) is dict:
-        yield from _texts(value.get("text"))
-    elif type(value) is list:
-        for one in value:
-            yield from _texts(one)
+def _texts(value: Any) -> list[str]:
+    if type(value) is list:
+        return [text for one in value for text in ([one] if type(one) is str else _texts(one))]
+    if type(value) is dict:
+        return _texts(value.get("text"))
+    return [value] if type(value) is str else []
