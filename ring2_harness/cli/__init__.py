@@ -52,5 +52,3 @@ def main() -> None:
 
     Exits with 0 for PASS, 1 for blocked, and 2 when it could not start.
     """
-    # We do no linear algebra, and NumPy's idle threads for it would spin on the core that the scan needs.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -80,8 +80,12 @@ auditing = options(
 
 
 @contextmanager
-def progress() -> Iterator[Callable[[str], None]]:
-    """A spinner with the current stage, on a terminal only."""
+def progress(*, scans: bool = True) -> Iterator[Callable[[str], None]]:
+    """A spinner with the current stage, on a terminal only. Work that `scans` gets a head start."""
+    if scans:
+        from ring2_harness import secret_rules
+
+        secret_rules.loading()
     if not sys.stderr.isatty():
         yield lambda stage: None
         return

@@ -23,7 +23,7 @@ def command(receipt: str, as_json: bool, **options: Any) -> None:
     """
     from ring2_harness.api.verify import verify
 
-    with _shared.progress():
+    with _shared.progress(scans=False):
         result = verify(receipt, **options)
     if as_json:
         _shared.print_json(result)

@@ -6,6 +6,8 @@ import json
 import zipfile
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from ring2_harness.checks.scan import Scanner
 from ring2_harness.checks.scan.text import plain
@@ -147,3 +149,31 @@ def test_a_credential_column_is_told_from_its_neighbour_after_a_cell_of_several_
 def test_a_credential_column_is_told_from_its_neighbour_where_a_piece_starts_within_a_row(scan):
     row = f"a,{'word ' * 800},,{PLAIN}\n"
     assert scan("id,reply,api_key,digest\n" + row * (PIECE // len(row) + 9), "calls.csv") == []
+
+
+@given(
+    st.text(st.characters(max_codepoint=0xFFFF, exclude_categories=["Cc", "Cs"], exclude_characters='\\"'))
+)
+def test_text_looks_the_same_escaped_once_twice_or_in_capitals(text):
+    once = json.dumps(text)[1:-1]
+    forms = [once, json.dumps(once)[1:-1], "".join(f"\\u{ord(c):04X}" for c in text)]
+    assert {plain(form.encode()) for form in forms} == {text.encode()}
+
+
+@pytest.mark.parametrize("text", [rb"\underline{x} \u00g1", rb"\u004", b"a\\"])
+def test_what_is_no_escape_stays(text):
+    assert plain(text) == text
+
+
+def test_an_escaped_line_end_moves_no_finding_to_another_line_or_name(scan):
+    assert scan(f"a\\u000ab\n{KEY}") == [("SECRET_FOUND", 2)]
+    assert scanner().unsafe([r"a\u000Ab", KEY, "c"]) == {KEY}
+
+
+def test_the_single_pass_of_a_large_run_finds_the_same(run, monkeypatch):
+    write(run / "notes.txt", f'{KEY}\n{{"proof_body": "x"}}\n/home/a/x\n{{"tuned_on": "test"}}\n')
+    write(run / '"tuned_on": "test".txt', "")
+    apart = audit(run)
+    assert len(errors(apart)) >= 3
+    monkeypatch.setattr("ring2_harness.checks.scan.searching._WORTH_ONE_PASS", 0)
+    assert audit(run) == apart

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cache, lru_cache
 
 from ring2_harness.checks.scan.detector import Detector, Hit
-from ring2_harness.checks.scan.field_rules import Rule, When, fold
+from ring2_harness.checks.scan.field_rules import RULES, Rule, When, added_rule, fold
 
 # How each kind of value begins. An escaped quote has a blank before it, hence the `\s*`.
 _VALUES: dict[When, bytes] = {
@@ -31,6 +31,12 @@ _REACH = 4096  # how far from the end of a match its key may start
 def _pattern(when: When) -> re.Pattern[bytes]:
     unless = b"(?!%b)" % _UNLESS[when] if when in _UNLESS else b""
     return re.compile(unless + _VALUES[when], re.IGNORECASE)
+
+
+@lru_cache(maxsize=32)
+def rules_for(groups: frozenset[str], added: tuple[str, ...]) -> "FieldRules":
+    """The rules of these groups, and one for the names that a policy adds."""
+    return FieldRules([*(rule for rule in RULES if rule.group in groups), added_rule(added)])
 
 
 class FieldRules:

@@ -1,22 +1,16 @@
 """Credentials of a known shape, by Kingfisher's rules. Only its offline Scanner is used."""
 
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 
-from kingfisher_sdk import Rules, Scanner
+from kingfisher_sdk import Scanner
 
+from ring2_harness import secret_rules
 from ring2_harness.checks.scan.detector import Detector, Hit, Search
 from ring2_harness.checks.scan.secrets import SECRET, inside_base64
 from ring2_harness.checks.scan.values import is_example_login
 
 _SMALL = 1 << 18  # not worth a look for Base64 beforehand
-
-
-@cache
-def start() -> Future[Rules]:
-    """Load the rules in the background. That takes as long as all the rest of a small audit."""
-    return ThreadPoolExecutor(1).submit(Rules)
 
 
 def hits(text: bytes) -> Iterator[tuple[int, Hit]]:
@@ -33,7 +27,7 @@ def hits(text: bytes) -> Iterator[tuple[int, Hit]]:
 @cache
 def _scanner(*, base64: bool) -> Scanner:
     # Without a DetectionPolicy, it obeys no "ignore" comments.
-    return Scanner(start().result(), base64=base64)
+    return Scanner(secret_rules.loading().result(), base64=base64)
 
 
 @cache

@@ -10,6 +10,8 @@ from ring2_harness.checks.scan.text import plain
 
 SECRET = "RING2_SECRET_FOUND"
 HOST_PATH = "RING2_HOST_PATH"
+_CANARY = "RING2_CANARY_FOUND"
+CODES = (SECRET, HOST_PATH, _CANARY)
 
 # Ring-2's own tooling plants these in material that must never be exported.
 _SENTINELS = [
@@ -137,7 +139,7 @@ def _canary(canary: str, message: str) -> list[Detector]:
         canary.encode("utf-16-le"),
         canary.encode("utf-16-be"),
     )
-    hit = Hit("RING2_CANARY_FOUND", message, canary.encode())
+    hit = Hit(_CANARY, message, canary.encode())
     patterns = {
         rb"\s+".join(b"".join(b"\\x%02x" % c for c in word) for word in plain(form).split()) for form in forms
     }

@@ -1,9 +1,13 @@
 """Preparing bytes for a scan, so that text looks the same however it was escaped or encoded."""
 
-import re
+from typing import TYPE_CHECKING, Any
 
-_UNICODE_ESCAPE = re.compile(rb"\\u[0-9a-fA-F]{4}")
-_BACKSLASH = ord("\\")
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+_BACKSLASH, _BLANK = b"\\ "
+_NOT_HEX = 16
+_HEX = bytes(int(chr(c), 16) if chr(c) in "0123456789abcdefABCDEF" else _NOT_HEX for c in range(256))
 
 
 def plain(data: bytes) -> bytes:
@@ -17,19 +21,31 @@ def plain(data: bytes) -> bytes:
         return data
     import numpy as np  # several times faster than bytes.replace, and lets the parser run meanwhile
 
-    text = np.frombuffer(bytearray(data + b"  "), np.uint8)
-    slashes = np.flatnonzero(text == _BACKSLASH)
+    text = np.frombuffer(data, np.uint8).copy()  # edited in place; a byte made NUL is dropped at the end
+    slashes = np.flatnonzero(text[:-1] == _BACKSLASH)
     after = text[slashes + 1]
     # Not np.isin, whose setup outweighs all the rest on a small file.
     blanks = slashes[(after == ord("n")) | (after == ord("r")) | (after == ord("t"))]
     doubled = slashes[after == _BACKSLASH]
-    doubled = doubled[(text[doubled + 2] == ord("/")) | (text[doubled + 2] == ord("u"))]
-    text[blanks] = text[blanks + 1] = text[slashes[after == ord('"')]] = ord(" ")
-    text[slashes[after == ord("/")]] = text[doubled] = 0
-    data = text[:-2].tobytes().replace(b"\0", b"")
-    if (after == ord("u")).any() and _UNICODE_ESCAPE.search(data):
-        # LaTeX's \underline is no escape, and the codec would eat a part of it.
-        data = re.sub(rb"\\(?=U|u(?![0-9a-fA-F]{4}))", b"/", data)
-        escaped = data.decode("utf-8", "replace").encode("raw_unicode_escape")
-        data = escaped.decode("raw_unicode_escape", "replace").encode("utf-8", "surrogatepass")
-    return data
+    third = text.take(doubled + 2, mode="clip")
+    if (coded := slashes[(after == ord("u")) & (slashes + 5 < len(text))]).size:
+        _decode(text, coded)
+    text[blanks] = text[blanks + 1] = text[slashes[after == ord('"')]] = _BLANK
+    text[slashes[after == ord("/")]] = text[doubled[(third == ord("/")) | (third == ord("u"))]] = 0
+    return text.tobytes().replace(b"\0", b"")
+
+
+def _decode(text: "NDArray[Any]", starts: "NDArray[Any]") -> None:
+    r"""Write each \uXXXX as UTF-8. A codec would stumble on LaTeX's \underline, and is slower."""
+    import numpy as np
+
+    places = starts[:, None] + np.arange(6)
+    digits = np.frombuffer(_HEX, np.uint8)[text[places[:, 2:]]]
+    real = (digits != _NOT_HEX).all(axis=1)
+    places, code = places[real], digits[real] @ np.array([4096, 256, 16, 1])
+    code[code == ord("\n")] = _BLANK
+    two, three = code >= 0x80, code >= 0x800
+    text[places] = 0
+    text[places[:, 0]] = np.where(three, 0xE0 | code >> 12, 0)
+    text[places[:, 1]] = np.where(three, 0x80 | code >> 6 & 0x3F, np.where(two, 0xC0 | code >> 6, 0))
+    text[places[:, 2]] = np.where(two, 0x80 | code & 0x3F, code)
