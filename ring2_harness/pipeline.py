@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
 from ring2_harness.checks import (
@@ -94,19 +93,24 @@ def _examine(
     job: Job, evidence: Evidence, policy: Policy, scanner: Scanner
 ) -> tuple[Run, list[claims.Judged]]:
     """Every check but the negative cases, which come through here themselves."""
-    with ThreadPoolExecutor(1) as other_core:
-        scan = other_core.submit(scanner.findings, evidence)
-        try:
-            watch = leakage.Watch(evidence)
-            run = replay(job.format, evidence, policy, watch.see)
-            typed = [c for name, text in policy.table("claims").items() if (c := typed_claim(name, text))]
-            typed += claim_table.claims(evidence, policy, run)
-            watch.judge(run, policy, [claim.name for claim in (*job.typed, *typed)])
-            judged = claims.judge([*job.typed, *typed, *run.claims], run, policy.convention)
-            run.findings += [*evidence.findings, *policy.findings, *scan.result()]
-        except BaseException:
-            scanner.stop.set()
-            raise
+    with scanner.alongside(evidence) as scanned:
+        watch = leakage.Watch(evidence)
+        run = replay(job.format, evidence, policy, watch.see)
+        typed = [*job.typed, *_policy_claims(policy), *claim_table.claims(evidence, policy, run)]
+        watch.judge(run, policy, [claim.name for claim in typed])
+        judged = claims.judge([*typed, *run.claims], run, policy.convention)
+        run.findings += [*evidence.findings, *policy.findings, *scanned()]
+    _check_files(run, evidence, policy)
+    _check_figures(run, judged, policy)
+    run.findings = list(dict.fromkeys(run.findings))
+    return run, judged
+
+
+def _policy_claims(policy: Policy) -> list[Claim]:
+    return [claim for name, text in policy.table("claims").items() if (claim := typed_claim(name, text))]
+
+
+def _check_files(run: Run, evidence: Evidence, policy: Policy) -> None:
     run.findings += [*manifest.check(evidence), *added_schemas.check(evidence, policy)]
     run.checked |= {"files", "secrets", "forbidden_fields"}
     if manifest.manifests(evidence):
@@ -114,16 +118,16 @@ def _examine(
     else:
         run.not_checked["manifest"] = "The run has no SHA256SUMS, and none was given."
 
-    if run.items.ids or not any(policy.blocks(finding.code) for finding in run.findings):
-        run.findings += [*claims.findings(judged), *thresholds.check(run, policy)]
-        run.checked |= {"claims", "thresholds"} if policy.rows("thresholds") else {"claims"}
-        if not run.items.ids:
-            run.findings.append(Finding("RING2_NO_RECORDS", "The run holds nothing to score."))
-    else:
+
+def _check_figures(run: Run, judged: Sequence[claims.Judged], policy: Policy) -> None:
+    if not run.items.ids and any(policy.blocks(finding.code) for finding in run.findings):
         run.not_checked["claims"] = "The records could not be read."
         run.findings.append(Finding("RING2_NO_RECORDS", "Nothing could be scored; see the other findings."))
-    run.findings = list(dict.fromkeys(run.findings))
-    return run, judged
+        return
+    run.findings += [*claims.findings(judged), *thresholds.check(run, policy)]
+    run.checked |= {"claims", "thresholds"} if policy.rows("thresholds") else {"claims"}
+    if not run.items.ids:
+        run.findings.append(Finding("RING2_NO_RECORDS", "The run holds nothing to score."))
 
 
 def _prove(job: Job, run: Run, standing: set[str], scanner: Scanner) -> list[negative_cases.Result]:

@@ -2,7 +2,9 @@
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import contextmanager
 
 from ring2_harness import secret_rules
 from ring2_harness.checks.scan import searching, secrets
@@ -24,13 +26,24 @@ class Scanner:
         self, policy: Policy, forbids: Callable[[str], frozenset[str]] = lambda name: frozenset()
     ) -> None:
         secret_rules.loading()
-        self.stop = threading.Event()
+        self._stop = threading.Event()
         self._forbids = forbids
         self._added = tuple(policy.rows("forbidden_fields"))
         self._canaries = tuple(policy.rows("canaries"))
         self._seen: dict[Source, list[Finding]] = {}
         self._secrets: set[bytes] = set()
         self._for_names: list[Search] = []  # whichever search for secrets was compiled first
+
+    @contextmanager
+    def alongside(self, evidence: Evidence) -> Iterator[Callable[[], list[Finding]]]:
+        """Scans on another core while the block runs, and gives a function that waits for the findings."""
+        self._stop.clear()
+        with ThreadPoolExecutor(1) as other_core:
+            try:
+                yield other_core.submit(self.findings, evidence).result
+            except BaseException:
+                self._stop.set()  # or Ctrl-C would wait for the whole scan
+                raise
 
     def findings(self, evidence: Evidence) -> list[Finding]:
         plans = self._plans(evidence)
@@ -88,8 +101,8 @@ class Scanner:
         counts = Counter[tuple[str, str]]()
         try:
             for file, hits in searching.in_order(with_columns_as_fields(pieces(source), rules), searches):
-                if self.stop.is_set():
-                    break
+                if self._stop.is_set():
+                    raise CancelledError
                 for line, hit in self._noted(hits):
                     counts[file, hit.code] += 1
                     if counts[file, hit.code] <= (1 if hit.code == secrets.HOST_PATH else _MOST_HITS):
