@@ -1,73 +1,173 @@
-"""A JSON object with one long array in it, read without holding that array in memory."""
+"""A JSON document with long arrays, read without holding them in memory.
+
+`parse_json` judges every value, so a document is refused exactly when `Source.json` would refuse it,
+and with the same finding.
+"""
 
 import codecs
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from ring2_harness.evidence.decoding import parse_json
 from ring2_harness.evidence.source import Source
 from ring2_harness.findings import Finding, Unreadable
 
-_WHOLE = 4 << 20  # a smaller file is parsed at once, which is faster
+# Where an array stands: under this key of the document, or None where it is the document itself.
+Key = str | None
+
+_WHOLE = 1 << 20  # a smaller file is parsed at once, which is faster
+_BATCH = 1 << 18  # characters
 _SPACE = re.compile(r"[ \t\r\n]*")
-# It only finds where a value ends, so it builds as little as it can. `parse_json` judges the value.
-_MEASURE = json.JSONDecoder(object_pairs_hook=len)
+# From the last character of an element to the first key of the next, or else its first character.
+_SEAM = re.compile(r'\S[ \t\r\n]*,[ \t\r\n]*(?:\{[ \t\r\n]*"[a-zA-Z_]*|.)')
+# It only finds where a value ends, so it builds as little as it can.
+_MEASURE = json.JSONDecoder(object_pairs_hook=len, parse_int=len)
+
+
+class Document:
+    """Once `batches` has run to its end, `rest` is the document, with the arrays it gave left empty."""
+
+    def __init__(self, source: Source, *, allow_nan: bool = False) -> None:
+        self.rest: Any = None
+        self._source = source
+        self._allow_nan = allow_nan
+
+    def batches(self, wanted: Callable[[Key], bool]) -> Iterator[tuple[Key, list[Any]]]:
+        """The elements of each wanted array, some at a time. May raise Unreadable after giving some."""
+        if self._source.size <= _WHOLE:
+            yield from self._at_once(wanted)
+            return
+        try:
+            yield from self._streamed(wanted)
+        except (ValueError, RecursionError):
+            self._source.json(allow_nan=self._allow_nan)  # raises with the line and the cause
+            changed = Finding("RING2_FILE_CHANGED", "It changed while it was read.", self._source.name)
+            raise Unreadable(changed) from None
+
+    def _at_once(self, wanted: Callable[[Key], bool]) -> Iterator[tuple[Key, list[Any]]]:
+        self.rest = self._source.json(allow_nan=self._allow_nan)
+        for key, value in self.rest.items() if type(self.rest) is dict else [(None, self.rest)]:
+            if type(value) is list and value and wanted(key):
+                yield key, value.copy()
+                value.clear()
+
+    def _streamed(self, wanted: Callable[[Key], bool]) -> Iterator[tuple[Key, list[Any]]]:
+        text = _Text(self._source, self._allow_nan)
+        if text.peek() == "{":
+            self.rest = {}
+            for _ in text.members("{", "}"):
+                key = text.value(depth=1)
+                if type(key) is not str or key in self.rest or not text.takes(":"):
+                    raise ValueError
+                if text.peek() == "[" and wanted(key):
+                    self.rest[key] = []
+                    yield from ((key, text.batch(depth=2)) for _ in text.members("[", "]"))
+                else:
+                    self.rest[key] = text.value(depth=1)
+        elif text.peek() == "[" and wanted(None):
+            self.rest = []
+            yield from ((None, text.batch(depth=1)) for _ in text.members("[", "]"))
+        else:
+            self.rest = text.value(depth=0)
+        if text.peek():
+            raise ValueError
 
 
 def elements(source: Source, key: str, rest: dict[str, Any]) -> Iterator[Any]:
     """Each element of the array at `key`. The object's other members go into `rest`. NaN is allowed."""
-    if source.size > _WHOLE:
-        try:
-            yield from _Stream(source).elements(key, rest)
-            return
-        except (ValueError, RecursionError):
-            source.json(allow_nan=True)  # raises with the line and the cause
-    elif type(document := source.json(allow_nan=True)) is dict:
-        found = document.pop(key) if type(document.get(key)) is list else []
-        rest |= document
-        yield from found
-        return
-    raise Unreadable(Finding("RING2_SCHEMA_INVALID", "This must be one JSON object.", source.name))
+    document = Document(source, allow_nan=True)
+    for _, batch in document.batches(lambda found: found == key):
+        yield from batch
+    if type(document.rest) is not dict:
+        raise Unreadable(Finding("RING2_SCHEMA_INVALID", "This must be one JSON object.", source.name))
+    rest |= {name: value for name, value in document.rest.items() if (name, value) != (key, [])}
 
 
-class _Stream:
-    """Raises ValueError for anything but one well-formed object."""
+def shortened(source: Source, most: int) -> Any:
+    """The document, with `most` elements of each array at its top. NaN is allowed."""
+    document = Document(source, allow_nan=True)
+    starts: dict[Key, list[Any]] = {}
+    for key, batch in document.batches(lambda _: True):
+        starts[key] = (starts.get(key, []) + batch)[:most]
+    return document.rest | starts if type(document.rest) is dict else starts.get(None, document.rest)
 
-    def __init__(self, source: Source) -> None:
+
+class _Text:
+    """A place in a file's text, which only moves on. Raises ValueError for anything but JSON."""
+
+    def __init__(self, source: Source, allow_nan: bool) -> None:
         self._source = source
-        self._pieces = codecs.iterdecode(source.blocks(), "utf-8-sig")
+        self._allow_nan = allow_nan
+        self._pieces = codecs.iterdecode(source.blocks(size=_BATCH * 16), "utf-8-sig")
         self._text, self._at = "", 0
+        self._seam = ""
 
-    def elements(self, key: str, rest: dict[str, Any]) -> Iterator[Any]:
-        seen = set()
-        for _ in self._members("{", "}"):
-            name = self._value()
-            if type(name) is not str or name in seen or not self._takes(":"):
-                raise ValueError
-            seen.add(name)
-            if name == key and self._next() == "[":
-                yield from (self._value() for _ in self._members("[", "]"))
-            else:
-                rest[name] = self._value()
-        if self._next():
+    def members(self, opening: str, closing: str) -> Iterator[None]:
+        """Stops before each member, for the caller to read it, or several."""
+        if not self.takes(opening):
             raise ValueError
-
-    def _members(self, opening: str, closing: str) -> Iterator[None]:
-        """Stops before each member, for the caller to read it."""
-        if not self._takes(opening):
-            raise ValueError
-        if self._takes(closing):
+        if self.takes(closing):
             return
         yield
-        while self._takes(","):
+        while self.takes(","):
             yield
-        if not self._takes(closing):
+        if not self.takes(closing):
             raise ValueError
 
-    def _value(self) -> Any:
-        self._next()
+    def value(self, depth: int) -> Any:
+        parsed = self._parsed(self._measured(), depth)
+        return parsed[0] if depth else parsed
+
+    def batch(self, depth: int) -> list[Any]:
+        """One or more elements of an array.
+
+        Measuring costs as much as parsing, so guess that an element ends where the text looks as it
+        did between two earlier ones. A guess inside a string or a deeper value does not parse.
+        """
+        self.peek()
+        end = self._text.rfind(self._seam, self._at, self._at + _BATCH) + 1 if self._seam else 0
+        if end:
+            with suppress(ValueError):
+                found: list[Any] = self._parsed(self._text[self._at : end], depth)
+                self._at = end
+                return found
+        # After a wrong guess, measure as far as it reached, so that no text is guessed at twice.
+        left = end - self._at
+        texts = [self._measured()]
+        while (left := left - len(texts[-1])) > 0 and self.takes(","):
+            texts.append(self._measured())
+        seam = _SEAM.match(self._text, self._at - 1)
+        self._seam = seam[0] if seam else ""
+        return list(self._parsed(",".join(texts), depth))
+
+    def takes(self, mark: str) -> bool:
+        found = self.peek() == mark
+        self._at += found
+        return found
+
+    def peek(self) -> str:
+        """The next character that is not white space; none at the end."""
+        while True:
+            self._at += len(_SPACE.match(self._text, self._at)[0])  # type: ignore[index]
+            if self._at < len(self._text) or not self._more():
+                return self._text[self._at : self._at + 1]
+
+    def _parsed(self, text: str, depth: int) -> Any:
+        """`text` inside as many brackets as stand around it, since they count towards the limit on depth."""
+        try:
+            value = parse_json(f"{'[' * depth}{text}{']' * depth}".encode(), "", allow_nan=self._allow_nan)
+        except Unreadable:
+            raise ValueError from None
+        for _ in range(depth - 1):
+            (value,) = value
+        return value
+
+    def _measured(self) -> str:
+        """The text of the next value."""
+        self.peek()
         while True:
             try:
                 end = _MEASURE.raw_decode(self._text, self._at)[1]
@@ -79,22 +179,7 @@ class _Stream:
             if end + 2 < len(self._text) or not self._more():
                 break
         start, self._at = self._at, end
-        try:
-            return parse_json(self._text[start:end].encode(), self._source.name, allow_nan=True)
-        except Unreadable:
-            raise ValueError from None
-
-    def _takes(self, mark: str) -> bool:
-        found = self._next() == mark
-        self._at += found
-        return found
-
-    def _next(self) -> str:
-        """The next character that is not white space; none at the end."""
-        while True:
-            self._at += len(_SPACE.match(self._text, self._at)[0])  # type: ignore[index]
-            if self._at < len(self._text) or not self._more():
-                return self._text[self._at : self._at + 1]
+        return self._text[start:end]
 
     def _more(self) -> bool:
         """Double the unread text at least, so that a long value is measured only a few times."""
