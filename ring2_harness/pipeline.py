@@ -45,7 +45,7 @@ def audit(job: Job) -> Report:
     run, judged = _examine(job, job.evidence, job.policy, scanner)
 
     excuses = job.policy.rows("waivers")
-    contents = waivers.Contents(job.evidence, job.typed)
+    contents = waivers.Contents(job.evidence, job.policy, job.typed)
     standing, _ = waivers.apply(run.findings, excuses, contents)
 
     job.progress("Running the negative cases")
@@ -63,7 +63,7 @@ def audit(job: Job) -> Report:
 
 def conclude(command: str, evidence: Evidence, policy: Policy, run: Run) -> Report:
     """The report of a command that makes its own checks, and has no run to replay."""
-    contents = waivers.Contents(evidence, ())
+    contents = waivers.Contents(evidence, policy)
     found = [*evidence.findings, *policy.findings, *run.findings]
     run.findings, waived = waivers.apply(found, policy.rows("waivers"), contents)
     scanner = Scanner(policy)

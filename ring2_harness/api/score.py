@@ -52,6 +52,6 @@ def score(
         "convention": {**run.convention, **job.policy.convention},
         "metrics": build.metrics(figures or run.metrics),
         "counts": run.counts,
-        "findings": build.findings(broken, job.policy, Contents(job.evidence, ())),
+        "findings": build.findings(broken, job.policy, Contents(job.evidence, job.policy)),
     }
     return redacted(result, scanner.unsafe)

@@ -9,16 +9,17 @@ from ring2_harness.codes import registry
 from ring2_harness.evidence import Evidence
 from ring2_harness.findings import Finding
 from ring2_harness.model import Claim
-from ring2_harness.policy import IN_RUN
+from ring2_harness.policy import IN_RUN, Policy
 
 
 class Contents:
     """The digest that a waiver for a finding must name."""
 
-    def __init__(self, evidence: Evidence, typed: Sequence[Claim]) -> None:
-        # The policy is left out: a digest that covered it could never be written into it.
-        sources = [source for _, source in evidence.by_role() if source.name != IN_RUN]
-        self._files = {source.name: source.digest for source in sources}
+    def __init__(self, evidence: Evidence, policy: Policy, typed: Sequence[Claim] = ()) -> None:
+        self._files = {source.name: source.digest for _, source in evidence.by_role()}
+        if self._files.get(IN_RUN) == policy.auditor_sha256:
+            # A digest that covered the auditor's policy could never be written into it.
+            self._files.pop(IN_RUN, None)
         whole = (sorted(self._files.items()), sorted((claim.name, claim.printed) for claim in typed))
         self._run = hashlib.sha256(ascii(whole).encode()).hexdigest()
 

@@ -99,3 +99,25 @@ def test_the_run_cannot_map_its_score_to_a_constant(tmp_path, score):
     write(tmp_path / "ring2.toml", f'fields.score = "{score}"\nclaims.mean = "1.00"')
     receipt = audit(tmp_path)
     assert (errors(receipt), receipt["metrics"]["mean"]) == ({"CLAIM_MISMATCH"}, 0.5)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ('claims.mean_recall_at_k = "0.73"\nclaims.problem_count = "31"', 'claims.problem_count = "99"'),
+        (f"# {made_up_key(seed=1)}", f"# {made_up_key(seed=2)}"),
+    ],
+    ids=["claim", "secret"],
+)
+def test_a_waiver_lapses_when_the_runs_own_policy_changes(run, tmp_path, first, second):
+    write(run / "ring2.toml", first)
+    policy = write(tmp_path / "policy.toml", waiver(audit(run)["findings"][0]))
+    assert audit(run, policy=policy)["status"] == "PASS"
+    write(run / "ring2.toml", second)
+    assert audit(run, policy=policy)["status"] == "blocked"
+
+
+def test_a_policy_kept_in_the_run_can_hold_a_waiver_for_it(run):
+    options = {"policy": write(run / "ring2.toml", ""), "claims": {"problem_count": "31"}}
+    write(run / "ring2.toml", waiver(audit(run, **options)["findings"][0]))
+    assert audit(run, **options)["status"] == "PASS"
