@@ -6,10 +6,10 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from functools import lru_cache
 from itertools import chain, islice
 from typing import Any
 
+from ring2_harness.evidence.column_names import fold
 from ring2_harness.evidence.decoding import to_text
 from ring2_harness.evidence.source import Source
 from ring2_harness.findings import Finding, Unreadable
@@ -55,12 +55,6 @@ def header_and_body(source: Source, expect: Collection[str] = ()) -> tuple[Line,
     start = wide[0] if not named or wide[0] in named else named[0]
     line, names = top[start]
     return (line, [name.strip() for name in names[: widths[start]]]), chain(top[start + 1 :], rows)
-
-
-@lru_cache(maxsize=4096)
-def fold(name: str) -> str:
-    """The form in which column names are compared: `Item ID` is `item_id`."""
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 
 
 def _filled(cells: list[str]) -> int:

@@ -1,10 +1,10 @@
 """All the text in a file, however it is packed, for the scan."""
 
-import io
 from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
 
+from ring2_harness.evidence import parquet
 from ring2_harness.evidence.compression import PARQUET, ZIP, stream_opener
 from ring2_harness.evidence.limits import ARCHIVE_DEPTH
 from ring2_harness.evidence.source import Source
@@ -12,7 +12,6 @@ from ring2_harness.findings import Finding, Unreadable
 
 PIECE = 2 << 20  # small enough to stay in the cache through each search
 _OVERLAP = 16384  # longer than any credential, so that one cut in two is whole in the next piece
-_PARQUET_ROWS = 20_000
 
 
 class Piece(NamedTuple):
@@ -67,14 +66,10 @@ def _line_ends(data: bytes, length: int) -> int:
 def _parquet_rows(source: Source) -> Iterator[Piece]:
     import polars as pl
 
-    try:
-        table = pl.scan_parquet(io.BytesIO(source.content()))
-        line = 1
-        for rows in table.collect_batches(chunk_size=_PARQUET_ROWS):
-            yield Piece(source.name, line, rows.select(pl.exclude(pl.Binary)).write_ndjson().encode())
-            for column in rows.select(pl.col(pl.Binary)):
-                yield Piece(source.name, line, b"\n".join(column.fill_null(b"")))
-            line += rows.height
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
-        message = "It cannot be read as Parquet, so it cannot be scanned."
-        raise Unreadable(Finding("RING2_FILE_UNREADABLE", message, source.name)) from None
+    message = "It cannot be read as Parquet, so it cannot be scanned."
+    line = 1
+    for rows in parquet.frames(source, Finding("RING2_FILE_UNREADABLE", message, source.name)):
+        yield Piece(source.name, line, rows.select(pl.exclude(pl.Binary)).write_ndjson().encode())
+        for column in rows.select(pl.col(pl.Binary)):
+            yield Piece(source.name, line, b"\n".join(column.fill_null(b"")))
+        line += rows.height

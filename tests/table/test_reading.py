@@ -9,7 +9,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ring2_harness.evidence import Limits, Source, tables
 from ring2_harness.mapping import cells
 from support import audit, errors, write
 
@@ -45,8 +44,21 @@ def test_each_way_of_saving_gives_the_same_result(tmp_path, name):
     path = write(tmp_path / name, SAVED[name])
     receipt = audit(path, claims={"mean": "0.625000"})
     assert (receipt["findings"], receipt["items"]["id"]) == ([], ["007", "7", "c"])
-    source = Source.of(name, path.read_bytes(), Limits())
-    assert [len(batch.columns[0]) for batch in tables.batches(source, ["score"], [], size=2)] == [2, 1]
+
+
+@pytest.mark.parametrize("name", [name for name in SAVED if name.endswith(".json")])
+def test_a_large_document_is_streamed_to_the_same_receipt(tmp_path, name, monkeypatch):
+    path = write(tmp_path / name, SAVED[name])
+    whole = audit(path, claims={"mean": "0.625000"})
+    monkeypatch.setattr("ring2_harness.evidence.json_rows._HELD_WHOLE", 0)
+    monkeypatch.setattr("ring2_harness.evidence.streaming._WHOLE", 0)
+    assert audit(path, claims={"mean": "0.625000"}) == whole
+
+
+def test_failed_items_beside_a_large_list_are_still_missed(tmp_path, monkeypatch):
+    monkeypatch.setattr("ring2_harness.evidence.json_rows._HELD_WHOLE", 0)
+    path = write(tmp_path / "run.json", json.dumps({"results": ROWS, "failed": [{"id": "z"}]}))
+    assert errors(audit(path, claims={"mean": "0.625000"})) == {"ITEM_MISSING"}
 
 
 @pytest.mark.parametrize(

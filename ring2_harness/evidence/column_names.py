@@ -1,0 +1,24 @@
+"""How the names of columns are compared."""
+
+import re
+from collections.abc import Collection
+from functools import lru_cache
+
+
+@lru_cache(maxsize=4096)
+def fold(name: str) -> str:
+    """The form in which column names are compared: `Item ID` is `item_id`."""
+    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+
+
+def column(name: str, names: Collection[str]) -> str | None:
+    """The column that `name` means: itself, or the only one that differs in letter case and spacing."""
+    if name in names:
+        return name
+    alike = [other for other in names if fold(other) == fold(name)]
+    return alike[0] if len(alike) == 1 else None
+
+
+def names_failures(name: str) -> bool:
+    """Whether a file or a list is called as one of failed items would be."""
+    return bool(re.search(r"fail|error|crash|time_?d?_?out", fold(name)))

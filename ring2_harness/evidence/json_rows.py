@@ -1,0 +1,88 @@
+"""Where a JSON document keeps its rows: in a list, alone or wrapped, by column, or by id."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from ring2_harness.evidence import streaming
+from ring2_harness.evidence.column_names import column, fold, names_failures
+from ring2_harness.evidence.source import Source
+from ring2_harness.findings import Finding, Pointer, Unreadable
+
+_ROW_HOLDERS = ("results", "rows", "records", "items", "samples", "data", "examples", "predictions")
+_HELD_WHOLE = 64 << 20  # bytes. Finding the list in a larger object takes a pass of its own.
+
+
+def find(
+    source: Source, findings: list[Finding], within: Callable[[Any], Any] | None
+) -> tuple[Pointer, Iterable[tuple[str | int, Any]]]:
+    """The place of the rows, and each row with its step from there."""
+    if not within and source.head().lstrip().startswith(b"["):
+        return (), enumerate(_streamed(source, None))
+    if not within and source.size > _HELD_WHOLE:
+        outline = streaming.shortened(source, 1)
+        if type(outline) is dict and len(firsts := _first_rows(outline)) == 1:
+            return tuple(firsts), enumerate(_streamed(source, *firsts))
+    document = source.json(allow_nan=True)
+    at: Pointer = ()
+    if within:
+        document, at = within(document), ("*",)
+    elif isinstance(document, dict) and (holder := _holder(document)) is not None:
+        findings += _other_rows(document, holder, source)
+        document, at = document[holder], (holder,)
+    if not isinstance(document, list | dict):
+        raise Unreadable(Finding("RING2_TABLE_MALFORMED", "It holds no list or object of rows.", source.name))
+    return at, enumerate(document) if isinstance(document, list) else _keyed(document)
+
+
+def _streamed(source: Source, key: str | None) -> Iterator[Any]:
+    for _, batch in streaming.Document(source, allow_nan=True).batches(lambda found: found == key):
+        yield from batch
+
+
+def _first_rows(document: dict[str, Any]) -> dict[str, Any]:
+    """The first row of each member that is a list of objects."""
+    return {key: v[0] for key, v in document.items() if type(v) is list and v and type(v[0]) is dict}
+
+
+def _holder(document: dict[str, Any]) -> str | None:
+    """The member that holds the rows, in a document that wraps them."""
+    lists = [key for key, value in document.items() if isinstance(value, list)]
+    tables = list(_first_rows(document))
+    usual = [key for key in tables or lists if fold(key) in _ROW_HOLDERS]
+    return next((keys[0] for keys in (usual, tables) if len(keys) == 1), None)
+
+
+def _other_rows(document: dict[str, Any], holder: str, source: Source) -> Iterator[Finding]:
+    """Failed items are often listed apart from the results, and must not vanish without a word."""
+    firsts = _first_rows(document)
+    for key, first in firsts.items():
+        shared = next((name for name in firsts.get(holder, ()) if name in first), None)
+        if key == holder or shared is None:
+            continue
+        read, unread = ({str(r.get(shared)) for r in document[k] if type(r) is dict} for k in (holder, key))
+        if names_failures(key) and unread - read:
+            message = 'These failed items are in no figure. Add them, as in table.rows = "[rows, failed][]".'
+            yield Finding("RING2_ITEM_MISSING", message, source.name, None, (key,))
+        else:
+            message = "This second list of like rows was not read."
+            yield Finding("RING2_TABLE_SKIPPED", message, source.name, None, (key,))
+
+
+def _keyed(document: dict[str, Any]) -> Iterable[tuple[str | int, Any]]:
+    """An object of columns, or of rows by id. There the id is `key`, and a bare value is `value`."""
+    values = list(document.values())
+    if column("id", document) and all(isinstance(v, list) and len(v) == len(values[0]) for v in values):
+        return enumerate(dict(zip(document, row, strict=True)) for row in zip(*values, strict=True))
+    if (column("id", document) or column("score", document)) and _is_by_column(values):
+        return enumerate({name: cells[row] for name, cells in document.items()} for row in values[0])
+    return (
+        (key, {"key": key, **value} if isinstance(value, dict) else {"key": key, "value": value})
+        for key, value in document.items()
+    )
+
+
+def _is_by_column(values: list[Any]) -> bool:
+    """As pandas writes a table: each column an object, keyed by the numbers of the rows."""
+    if not values or not all(isinstance(v, dict) and v.keys() == values[0].keys() for v in values):
+        return False
+    return all(map(str.isdigit, values[0]))
