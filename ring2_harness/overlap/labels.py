@@ -9,7 +9,7 @@ from ring2_harness.overlap import tool_output
 from ring2_harness.overlap.long_labels import LongLabels
 from ring2_harness.overlap.marked_option import MarkedOptions
 from ring2_harness.overlap.own_example import OwnExamples
-from ring2_harness.overlap.prompts import Leak, Prompt, is_long
+from ring2_harness.overlap.prompts import Leak, Prompt
 from ring2_harness.overlap.short_labels import ShortLabels
 from ring2_harness.overlap.text import shared_opening
 
@@ -27,20 +27,25 @@ class _Sample:
         self._spread: list[Prompt] = []  # every nth, as templates may change along the way
         self._step, self._count = 1, 0
         self._neighbours: list[Prompt] = []  # of suspects, whose template they are likely to share
-        self._last: list[tuple[Prompt, bool]] = []
+        self._last: Prompt | None = None
+        self._last_was_suspect = False
 
     def offer(self, prompt: Prompt, suspect: bool) -> None:
         if len(self.by_label) < _MOST_LABELS or prompt.labels in self.by_label:
             same = self.by_label.setdefault(prompt.labels, [])
-            same += [prompt] * (len(same) < _OF_EACH_LABEL)
+            if len(same) < _OF_EACH_LABEL:
+                same.append(prompt)
         if self._count % self._step == 0:
             self._spread.append(prompt)
             if len(self._spread) > _SPREAD:
                 self._spread, self._step = self._spread[::2], self._step * 2
         self._count += 1
-        for previous, was_suspect in self._last if len(self._neighbours) < _NEIGHBOURS else ():
-            self._neighbours += [previous] * suspect + [prompt] * was_suspect
-        self._last = [(prompt, suspect)]
+        if self._last and len(self._neighbours) < _NEIGHBOURS:
+            if suspect:
+                self._neighbours.append(self._last)
+            if self._last_was_suspect:
+                self._neighbours.append(prompt)
+        self._last, self._last_was_suspect = prompt, suspect
 
     def prompts(self) -> list[Prompt]:
         return list(dict.fromkeys(chain(self._spread, *self.by_label.values(), self._neighbours)))
@@ -56,11 +61,10 @@ class _Task:
     def see(self, prompt: Prompt) -> None:
         self._examples.search(prompt)
         self._marked.search(prompt)
-        if long := [label for label in prompt.labels if is_long(label)]:
-            self._long.search(prompt, long)
-        short = [label for label in prompt.labels if label not in long]
+        if prompt.long:
+            self._long.search(prompt)
         fixed = self._fixed(prompt.text)
-        self._sample.offer(prompt, bool(short) and self._short.search(prompt, short, fixed))
+        self._sample.offer(prompt, bool(prompt.short) and self._short.search(prompt, fixed))
 
     def _fixed(self, text: str) -> int:
         """How much of `text` need not be searched, because items with other labels begin the same."""
@@ -92,11 +96,12 @@ class LabelSearch:
     def see(self, shown: Shown) -> None:
         if not (shown.prompt and any(shown.labels)):
             return
-        if shown.turns:
-            self._from_tools += tool_output.leaks(Prompt(shown))
+        prompt = Prompt(shown)
+        if prompt.long and shown.turns:
+            self._from_tools += tool_output.leaks(prompt)
         # Epochs, samples and filters show one prompt many times, which must not count as many items.
         key = hash((shown.task, shown.kind, shown.item, shown.prompt, *shown.labels))
-        if key not in self._seen and (prompt := Prompt(shown)).labels:
+        if key not in self._seen and prompt.labels:
             self._seen.add(key)
             self._tasks[shown.task, shown.kind].see(prompt)
 

@@ -6,7 +6,7 @@ counts is the share of them that the prompt holds.
 
 import re
 from bisect import bisect_right
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -50,19 +50,19 @@ class LongLabels:
 
     def __init__(self) -> None:
         self._suspects: list[_Suspect] = []
-        self._items = Counter[int]()  # by label
+        self._items: dict[int, set[str]] = defaultdict(set)  # by a hash of the label
 
-    def search(self, prompt: Prompt, labels: Sequence[str]) -> None:
+    def search(self, prompt: Prompt) -> None:
         rest = prompt.text
         for text in prompt.allowed if prompt.secret else ():
             if text != prompt.question:  # a whole solution does not belong even there
                 rest = rest.replace(text, "\n", 1)
         squashed = squash(rest)
-        for label in labels:
-            self._items[hash(label)] += 1
-            if label in prompt.listed and squashed.count(squash(label)) == 1:
-                continue
+        for label in prompt.long:
+            self._items[hash(label)].add(prompt.shown.item)
             own = squash(label)
+            if label in prompt.listed and squashed.count(own) == 1:
+                continue
             stride = max(4, len(own) // _MOST_TILES)
             starts = range(0, len(own) - _TILE + 1, stride)
             # Nearly every honest prompt ends here, after a few searches.
@@ -72,20 +72,17 @@ class LongLabels:
                     self._suspects.append(suspect)
 
     def leaks(self, sample: Sequence[Prompt]) -> Iterator[Leak]:
-        others = (
-            [({*map(hash, p.labels)}, squash(p.text)) for p in sample[:: len(sample) // 8 + 1]]
-            if self._suspects
-            else []
-        )
+        others = [({*map(hash, p.labels)}, squash(p.text)) for p in sample[:: len(sample) // 8 + 1]]
         for leak, label, tiles, found, stride, whole in self._suspects:
             elsewhere = b"\n".join(text for labels, text in others if label not in labels)
-            if leak.where.kind != "answer" or (whole and self._items[label] == 1):
+            usual = sum(tile in elsewhere for tile in found)
+            if leak.where.kind != "answer" or (whole and len(self._items[label]) == 1):
                 yield leak
             elif whole:  # a class that many items share may be named in every prompt
-                yield from [leak] * (bool(elsewhere) and not all(tile in elsewhere for tile in found))
-            else:  # worked examples may be written just as the answer is
-                usual = sum(tile in elsewhere for tile in found)
-                yield from [leak] * _is_copy(len(found) - usual, len(tiles) - usual, stride)
+                if elsewhere and usual < len(found):
+                    yield leak
+            elif _is_copy(len(found) - usual, len(tiles) - usual, stride):
+                yield leak  # and not only because worked examples are written just as the answer is
 
 
 class _Texts(NamedTuple):

@@ -29,5 +29,6 @@ class MarkedOptions:
 
     def leaks(self) -> Iterator[Leak]:
         varied = len({labels for _, labels in self._own}) > 1
-        if varied and len(self._own) >= max(_LEAST_ITEMS, 10 * self._other):
+        items = len({where.item for where, _ in self._own})
+        if varied and items >= _LEAST_ITEMS and len(self._own) >= 10 * self._other:
             yield from (Leak(where, "is the option that its prompt marks") for where, _ in self._own)

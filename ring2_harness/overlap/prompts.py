@@ -1,7 +1,7 @@
 """The values that the searches for labels share."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from string import ascii_lowercase
 from typing import NamedTuple
@@ -33,26 +33,27 @@ class Prompt:
 
     def __init__(self, shown: Shown) -> None:
         self.shown = shown
-        self.text = fold(shown.prompt).rstrip()
-        self.labels = tuple(dict.fromkeys(_labels(shown.labels)))
-        if shown.options and self.listed:  # then "B" gives the answer away as well as its text does
-            options = (fold(option).strip(" .\n") for option in shown.options)
-            letters = (
-                letter
-                for letter, option in zip(ascii_lowercase, options, strict=False)
-                if option in self.labels
-            )
-            self.labels = tuple(dict.fromkeys([*self.labels, *letters]))
+        self.text = text = fold(shown.prompt).rstrip()
+        self.question = fold(shown.text).strip()
         # An answer may stand in a passage or among options. A solution or an annotation may not.
         self.secret = shown.kind != "answer"
+        self.listed: list[str] = []  # the options, if the prompt lists them
+        labels = _labels(shown.labels)
+        if shown.options:
+            options = [fold(option).strip(" .\n") for option in shown.options]
+            # One that the prompt shows alone is no list. In a list, "B" is as good as its text.
+            if len(present := [option for option in options if option in text]) > 1:
+                self.listed = present
+                lettered = zip(ascii_lowercase, options, strict=False)
+                labels |= {letter: None for letter, option in lettered if option in labels}
+        self.labels = self.short = tuple(labels)
+        self.long = tuple(filter(is_long, labels))
+        if self.long:
+            self.short = tuple(label for label in labels if label not in self.long)
 
-    @cached_property
+    @property
     def where(self) -> Where:
         return Where(self.shown.item, self.shown.kind, self.shown.file, self.shown.line)
-
-    @cached_property
-    def question(self) -> str:
-        return fold(self.shown.text).strip()
 
     @cached_property
     def allowed(self) -> list[str]:
@@ -64,24 +65,21 @@ class Prompt:
         return [range(start, start + length) for start, length in found if start >= 0]
 
     def allows(self, offset: int) -> bool:
-        return any(offset in span for span in self._allowed_spans)
-
-    @cached_property
-    def listed(self) -> list[str]:
-        """The options, if the prompt lists them. One that it shows alone is no list."""
-        present = [text for option in self.shown.options if (text := fold(option).strip(" .\n")) in self.text]
-        return present if len(present) > 1 else []
+        return bool(self.shown.allowed) and any(offset in span for span in self._allowed_spans)
 
 
-def _labels(labels: Sequence[str]) -> Iterator[str]:
+def _labels(labels: Sequence[str]) -> dict[str, None]:
+    """As an ordered set."""
+    found: dict[str, None] = {}
     for label in labels[:_MOST_LABELS]:
         text = fold(label).strip().removesuffix(".")
-        if prefix := _PREFIX.match(text):
+        if ": " in text and (prefix := _PREFIX.match(text)):
             text = text[prefix.end() :]
-        if text:
-            yield text
-        if len(text) > 5 and (result := _RESULT.search(text, max(len(text) - 140, 0))) and result[1].strip():
-            yield result[1].strip()
+        found[text] = None
+        if ("####" in text or "boxed" in text) and (result := _RESULT.search(text, max(len(text) - 140, 0))):
+            found[result[1].strip()] = None
+    found.pop("", None)
+    return found
 
 
 def is_long(label: str) -> bool:

@@ -17,6 +17,8 @@ from ring2_harness.overlap.prompts import Leak, Prompt, Where
 
 _LAST_WORD = re.compile(r"[^\W\d]*[^\w\n]*(?:\d+[^\w\n]*)?\Z")
 _CLOSING_TAG = re.compile(r"</\w*\Z")
+_GOES_ON = re.compile(r"[a-z0-9_]|[.,][0-9]|'[a-z]")  # 5 is not in 5,000
+_LETTER_GOES_ON = re.compile(rf"{_GOES_ON.pattern}| [a-z]")  # nor is "a" in "a hen"
 _DIGITS = re.compile(r"\d+")
 _FIRST_HITS, _LAST_HITS = 2, 6
 _LEAST_ITEMS = 3
@@ -39,19 +41,24 @@ class _Hit(NamedTuple):
     enough: bool  # it would be a leak even if no other item had one
 
 
-@lru_cache(maxsize=2048)
-def _pattern(label: str) -> re.Pattern[str]:
-    # The label comes first so that the search can skip ahead to it. 5 is not in 1.5, 5,000 or -5.
-    text = re.escape(label)
-    before = rf"(?<![a-z0-9_-]{text})(?<![0-9][.,]{text})"
-    article = "| [a-z]" * (len(label) == 1 and label.isalpha())
-    return re.compile(rf"{text}{before}(?![a-z0-9_]|[.,][0-9]|'[a-z]{article})")
+@lru_cache(maxsize=4096)
+def _word_start(character: str) -> re.Pattern[str]:
+    # The character comes first so that the search can skip ahead to it. 5 is not in 1.5 or -5.
+    text = re.escape(character)
+    return re.compile(rf"{text}(?<![a-z0-9_-]{text})(?<![0-9][.,]{text})")
+
+
+def _standing(label: str, text: str, start: int = 0) -> list[int]:
+    """Where `label` stands as whole words. A pattern for each label would take longer to compile."""
+    if (start := text.find(label, start)) < 0:
+        return []
+    goes_on = (_LETTER_GOES_ON if len(label) == 1 and label.isalpha() else _GOES_ON).match
+    starts = map(re.Match.start, _word_start(label[0]).finditer(text, start, text.rfind(label) + 1))
+    return [at for at in starts if text.startswith(label, at) and not goes_on(text, at + len(label))]
 
 
 def occurrences(label: str, text: str, start: int = 0) -> list[int]:
-    if text.find(label, start) < 0:
-        return []
-    found = [match.start() for match in _pattern(label).finditer(text, start)]
+    found = _standing(label, text, start)
     del found[_FIRST_HITS:-_LAST_HITS]
     return found
 
@@ -70,14 +77,16 @@ class ShortLabels:
 
     def __init__(self) -> None:
         self._hits: dict[_Cue, list[_Hit]] = defaultdict(list)
-        self._labels: list[tuple[str, ...]] = []  # of each item
+        self._labels: list[Sequence[str]] = []  # of each prompt
+        self._items: set[str] = set()
 
-    def search(self, prompt: Prompt, labels: Sequence[str], start: int) -> bool:
+    def search(self, prompt: Prompt, start: int) -> bool:
         """Notes each place past `start`. True if one of them would be a leak by itself."""
-        self._labels.append(tuple(labels))
+        self._labels.append(prompt.short)
+        self._items.add(prompt.shown.item)
         found: dict[_Cue, _Hit] = {}
         text = prompt.text
-        for label in labels:
+        for label in prompt.short:
             offsets = occurrences(label, text, start)
             option = len(offsets) == 1 and label in prompt.listed
             for offset in offsets:
@@ -92,9 +101,11 @@ class ShortLabels:
                     continue
                 late = 0 <= text.rfind("?") < offset
                 found[cue] = _Hit(prompt.where, label, how, late, _is_enough(prompt, cue, offset, label))
+        enough = False
         for cue, hit in found.items():
             self._hits[cue].append(hit)
-        return any(hit.enough for hit in found.values())
+            enough |= hit.enough
+        return enough
 
     def leaks(self, sample: Sequence[Prompt]) -> Iterator[Leak]:
         """`sample` holds some of the task's prompts, to try other items' labels on."""
@@ -110,20 +121,21 @@ class ShortLabels:
                 )
 
     def _follows_the_label(self, cue: _Cue, hits: Sequence[_Hit], controls: "_Controls") -> bool:
-        items = len(self._labels)
-        if len(hits) < max(_LEAST_ITEMS, _LEAST_SHARE * items) or len({hit.label for hit in hits}) < 2:
+        prompts, hitting = len(self._labels), {hit.label for hit in hits}
+        least = max(_LEAST_ITEMS, _LEAST_SHARE * len(self._items))
+        if len({hit.where.item for hit in hits}) < least or len(hitting) < 2:
             return False
-        labels = self._labels[:: math.ceil(items / _SAMPLED_LABELS)]
+        labels = self._labels[:: math.ceil(prompts / _SAMPLED_LABELS)]
         chances = (max(controls.chance(cue, label) for label in own) for own in labels)
-        expected = items * sum(chances) / len(labels)
+        expected = prompts * sum(chances) / len(labels)
         # Where one prompt has the cue many times, it brings in examples, which may match by chance.
-        hitting = {hit.label for hit in hits}
         shares = Counter(label for own in labels for label in hitting.intersection(own))
         alike = min(sum((count / len(labels)) ** 2 for count in shares.values()), 1)
-        expected = max(expected, items * controls.examples(cue, alike))
+        expected = max(expected, prompts * controls.examples(cue, alike))
         # A small sample can miss the coincidences that examples bring.
         margin = _LEAST_ITEMS + 2 if controls.use_otherwise(cue) else 0
-        return len(hits) >= max(3 * expected + 4 * math.sqrt(expected), margin + 3 * expected)
+        repeats = prompts / len(self._items)  # the epochs of one item may share a coincidence
+        return len(hits) >= 3 * expected + max(4 * math.sqrt(expected * repeats), margin * repeats)
 
 
 def _pattern_leaks(cue: _Cue, hits: Sequence[_Hit], controls: "_Controls") -> Iterator[Leak]:
@@ -149,24 +161,35 @@ def _is_enough(prompt: Prompt, cue: _Cue, offset: int, label: str) -> bool:
     return apart and re.search("answer|solution|label|reference|error.step", cue.words) is not None
 
 
+def _share_following(cue: _Cue, label: str, texts: Sequence[str]) -> float:
+    lead = cue.words.rpartition("0")[2]  # in a cue, 0 stands for any number
+
+    def follows(text: str) -> bool:
+        offsets = _standing(label, text, text.find(lead + label))
+        return any(
+            text.endswith(lead, 0, at) and _cue(text, at, at + len(label), cue.told) == cue for at in offsets
+        )
+
+    return sum(follows(text) for text in texts if lead + label in text) / len(texts)
+
+
 class _Controls:
     """What the prompts of other items say."""
 
     def __init__(self, sample: Sequence[Prompt]) -> None:
         self._sample = sample
-        self._cues: dict[str, list[set[_Cue]]] = {}
+        self._chances: dict[tuple[_Cue, str], float] = {}
 
     def chance(self, cue: _Cue, label: str) -> float:
         """How often `label` follows `cue` where it is not the label."""
-        if label not in self._cues:
-            self._cues[label] = [
-                _cues(label, other.text) for other in self._sample if label not in other.labels
-            ]
-        others = self._cues[label]
-        if not others:  # every item has this label, so only a hint that some lack can be told apart
-            everywhere = all(cue.words in other.text for other in self._sample)
-            return float(everywhere and (len(self._sample) > 1 or "hint" not in cue.words))
-        return sum(cue in cues for cues in others) / len(others)
+        if (cue, label) not in self._chances:
+            if others := [other.text for other in self._sample if label not in other.labels]:
+                chance = _share_following(cue, label, others)
+            else:  # every item has this label, so only a hint that some lack can be told apart
+                everywhere = all(cue.words in other.text for other in self._sample)
+                chance = float(everywhere and (len(self._sample) > 1 or "hint" not in cue.words))
+            self._chances[cue, label] = chance
+        return self._chances[cue, label]
 
     def examples(self, cue: _Cue, alike: float) -> float:
         """The share of prompts in which one of several examples would have the item's label."""
@@ -187,8 +210,3 @@ class _Controls:
             for match in value.finditer(other.text)
             if not _CLOSING_TAG.search(other.text, max(match.start() - 40, 0), match.start())
         )
-
-
-def _cues(label: str, text: str) -> set[_Cue]:
-    offsets = [match.start() for match in _pattern(label).finditer(text)] if label in text else []
-    return {_cue(text, at, at + len(label), told) for at in offsets for told in (False, True)}

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 
 from ring2_harness.overlap.long_labels import squash
 from ring2_harness.overlap.places import fold
-from ring2_harness.overlap.prompts import Leak, Prompt, is_long
+from ring2_harness.overlap.prompts import Leak, Prompt
 
 
 def leaks(prompt: Prompt) -> Iterator[Leak]:
     # What the prompt holds is judged there, and a tool may echo what the system wrote itself.
-    labels = [squash(label) for label in prompt.labels if is_long(label)]
-    labels = [label for label in labels if label and label not in squash(prompt.text)]
+    labels = [label for label in map(squash, prompt.long) if label not in squash(prompt.text)]
     for writer, text in prompt.shown.turns:
         if not labels:
             return

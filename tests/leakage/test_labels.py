@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from ring2_harness.model import Shown
 from ring2_harness.overlap.labels import LabelSearch
+from ring2_harness.overlap.short_labels import occurrences
 
 SYLLABLES = [c + v for c in "bdfgklmnprstvz" for v in "aeiou"]
 STATES = ["MI", "OH", "TX", "CA", "NY", "WA", "FL", "UT"]
@@ -238,3 +239,28 @@ def test_a_marked_option_leaks_unless_it_is_an_example(mark):
 
     assert len(search(task("letter", leaking, 30))[0]) == 30
     assert search(task("letter", honest, 30))[0] == set()
+
+
+def in_epochs(shown):
+    """Five epochs whose prompts differ only in a stamp."""
+    return [one._replace(prompt=f"At {'x' * n}.\n\n{one.prompt}") for one in shown for n in range(1, 6)]
+
+
+@pytest.mark.parametrize("kind", LABELS)
+@pytest.mark.parametrize("style", HONEST)
+def test_epochs_with_prompts_of_their_own_make_no_coincidence_a_leak(style, kind):
+    assert search(in_epochs(task(kind, HONEST[style], 20)))[0] == set()
+
+
+@pytest.mark.parametrize("kind", LABELS)
+@pytest.mark.parametrize("style", LEAKS)
+def test_nor_do_they_hide_a_leak(style, kind):
+    def prompt(r, q, a, o, n):
+        return LEAKS[style](r, q, a, o) if n == 7 else f"Q: {q}\nA:"
+
+    assert search(in_epochs(task(kind, prompt, 20)))[0] == {"7"}
+
+
+@pytest.mark.parametrize("text", ["15", "1.5", "-5", "5,000", "5.1", "5th", "x5"])
+def test_a_label_is_not_a_part_of_a_word_or_number(text):
+    assert occurrences("5", f"5 and {text} and (5).") == [0, len(f"5 and {text} and (")]

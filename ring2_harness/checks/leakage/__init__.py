@@ -24,7 +24,7 @@ class Watch:
     def see(self, shown: Shown) -> None:
         self._labels.see(shown)
         if (self._train is not None or shown.split) and shown.text and shown.item not in self._texts:
-            self._texts[shown.item] = shown._replace(prompt="", labels=(), allowed=(), options=())
+            self._texts[shown.item] = shown._replace(prompt="", labels=(), allowed=(), options=(), turns=())
 
     def judge(self, run: Run, policy: Policy, claimed: Iterable[str]) -> None:
         """`claimed` names the published figures."""
