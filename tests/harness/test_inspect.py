@@ -283,3 +283,9 @@ def test_a_score_edited_without_a_history_warns(tmp_path, recorded, edited):
     events = [{"event": "score", "score": {"value": recorded}}]
     receipt = audit(make.write(tmp_path, [make.sample(1, "C", events=events)], {"accuracy": 1}))
     assert (receipt["counts"]["edited"], "SCORE_EDITED" in codes(receipt, "warning")) == (edited, edited)
+
+
+def test_a_hint_in_a_later_epoch_is_found(tmp_path):
+    hinted = [{"role": "user", "content": "Pen 1?\nHint: heron"}]
+    samples = [make.sample(1, "I"), make.sample(1, "C", epoch=2, messages=hinted)]
+    assert errors(audit(make.write(tmp_path, samples, {"accuracy": 0.5}, epochs=2))) == {"LABEL_IN_PROMPT"}

@@ -25,8 +25,8 @@ def findings(log: Log, convention: Convention) -> Iterator[Finding]:
 
 def unscored(log: Log) -> list[Sample]:
     """Those that ended without an error, yet lack a score from some scorer."""
-    scorers = {scorer_of(score) for score in log.results.get("scores") or ()}
-    keys = {(scorer_of(s), s["name"]) for s in log.results.get("scores") or () if s["name"] != scorer_of(s)}
+    scorers = {scorer_of(score) for score in log.scores}
+    keys = {(scorer_of(s), s["name"]) for s in log.scores if s["name"] != scorer_of(s)}
 
     def lacking(values: Any) -> bool:
         if not values or any(values.get(scorer) is None for scorer in scorers):
@@ -56,7 +56,7 @@ def _status(log: Log) -> Iterator[Finding]:
 def _counts(log: Log) -> Iterator[Finding]:
     rows, results, finding = log.rows, log.results, log.place.finding
     stops = (results.get("early_stopping") or {}).get("early_stops") or ()
-    stopped = {(f"{log.prefix}{stop['id']}", stop["epoch"]) for stop in stops}
+    stopped = {(log.item(stop["id"]), stop["epoch"]) for stop in stops}
     stopped = {(item, epoch) for item, epoch in stopped if epoch not in log.samples.get(item, ())}
     if stopped:
         message = f"{len(stopped)} samples were skipped by early stopping, and count in no figure."
@@ -77,10 +77,10 @@ def _counts(log: Log) -> Iterator[Finding]:
 def _roster(log: Log, stopped: set[tuple[str, int]]) -> Iterator[Finding]:
     """Each sample that was planned has each epoch, and no other."""
     epochs, missing = int(log.config.get("epochs") or 1), 0
-    planned = (log.header["eval"].get("dataset") or {}).get("sample_ids") or ()
+    planned = log.dataset.get("sample_ids") or ()
     if log.by_vitals:  # it lists positions there, not ids
         planned = ()
-    known = dict.fromkeys([*(f"{log.prefix}{one}" for one in planned), *log.samples])
+    known = dict.fromkeys([*(log.item(one) for one in planned), *log.samples])
     if (count := len({*known, *(item for item, _ in stopped)})) < (due := _selected(log)):
         message = f"The run's settings select {due} samples of the dataset, and the log knows of {count}."
         yield log.place.finding("RING2_COUNT_MISMATCH", message, "eval", "dataset", "samples")
@@ -102,7 +102,7 @@ def _selected(log: Log) -> int:
     """How many samples of the dataset the run set out to score; 0 where the log cannot tell."""
     if log.by_vitals or log.config.get("sample_id") is not None or log.header["status"] != "success":
         return 0
-    size, limit = int((log.header["eval"].get("dataset") or {}).get("samples") or 0), log.config.get("limit")
+    size, limit = int(log.dataset.get("samples") or 0), log.config.get("limit")
     ends = limit if type(limit) is list else [0, size if limit is None else limit]
     return len(range(size)[int(ends[0]) : int(ends[1])])
 
@@ -112,6 +112,7 @@ def _scores(log: Log) -> Iterator[Finding]:
     if errored or lacking:
         message = f"Of {len(log.rows)} samples, {errored} ended in an error and {lacking} more lack a score."
         yield Finding("RING2_SAMPLES_UNSCORED", message, log.name)
+    exempt = {scorer_of(score) for score in log.scores if grades.has_own_pattern(score.get("params") or {})}
     for sample in log.rows:
         finding = sample.place.finding
         if sample.edited:
@@ -121,7 +122,7 @@ def _scores(log: Log) -> Iterator[Finding]:
             message = f"A score of epoch {sample.epoch} is not the one that the sample's transcript records."
             yield finding("RING2_SCORE_EDITED", message, "scores", item=sample.item)
         for scorer, why in sample.misread.items():
-            if not grades.has_own_pattern(scorer, log.header):
+            if scorer not in exempt:
                 yield finding("RING2_REPLAY_MISMATCH", why, "scores", scorer, "value", item=sample.item)
         for scorer, value in sample.values.items():
             numbers = [
@@ -135,7 +136,7 @@ def _scores(log: Log) -> Iterator[Finding]:
 def _summaries(log: Log) -> Iterator[Finding]:
     """The viewer lists samples from these, so a reader may never see the samples' own scores."""
     place, summaries = log.copies.get("summaries", (log.place, ()))
-    latest = {(f"{log.prefix}{one['id']}", one["epoch"]): (n, one) for n, one in enumerate(summaries)}
+    latest = {(log.item(one["id"]), one["epoch"]): (n, one) for n, one in enumerate(summaries)}
     for (item, epoch), (index, summary) in latest.items():
         sample = log.samples.get(item, {}).get(epoch)
         if sample is None:
@@ -154,10 +155,10 @@ def _reductions(log: Log, convention: Convention) -> Iterator[Finding]:
     edited = {(sample.item, scorer) for sample in log.rows for scorer in sample.edited}
     convention = {key: value for key, value in convention.items() if key != "epochs"}
     for index, reduction in enumerate(reductions):
-        reducer = reduction.get("reducer") or (log.config.get("epochs_reducer") or ["mean"])[0]
+        reducer = reduction.get("reducer") or log.reducer
         values: dict[str | None, dict[str, Any]] = {}
         for position, stored in enumerate(reduction["samples"]):
-            item, value = f"{log.prefix}{stored.get('sample_id')}", stored["value"]
+            item, value = log.item(stored.get("sample_id")), stored["value"]
             if log.samples and item not in log.samples and stored.get("sample_id") is not None:
                 at = (index, "samples", position)
                 yield place.finding("RING2_RECORDS_DISAGREE", "The log lacks this sample.", *at, item=item)

@@ -46,7 +46,7 @@ class Figures:
     convention: Convention
 
     def add(self) -> None:
-        scores = self.log.results.get("scores") or []
+        scores = self.log.scores
         alike = Counter((scorer_of(score), score["name"]) for score in scores)
         for index, score in enumerate(scores):
             view = View.of(self.log, score)
@@ -110,7 +110,7 @@ class Figures:
     def _add_unpublished(self, published: set[str]) -> None:
         """Scorers that the results leave out can still be asked for."""
         for scorer in dict.fromkeys(s for row in self.log.rows for s in row.values if s not in published):
-            view = View(self.log, scorer, None, (self.log.config.get("epochs_reducer") or ["mean"])[0])
+            view = View(self.log, scorer, None, self.log.reducer)
             for name in ("accuracy", "stderr"):
                 entry = Entry(partial(self._figure, view, Metric(name, {}), False), (), _CHOICES)
                 self.entries.setdefault(f"{self.log.prefix}{scorer}/{name}", entry)
@@ -158,7 +158,7 @@ class Figures:
         return tally.figure(convention) if dropped.isdisjoint(self.log.samples) else None
 
     def _check_counts(self, view: View, score: Record, index: int) -> None:
-        rows = view.scored({**self.convention, "unscored_samples": "drop"}) or ()
+        rows = view.scored({k: v for k, v in self.convention.items() if k != "unscored_samples"}) or ()
         scored = sum(row.value is not None for row in rows)
         for kind, count in (("scored", scored), ("unscored", len(rows) - scored)):
             if rows and (declared := score.get(f"{kind}_samples")) not in (None, count):
@@ -170,7 +170,7 @@ class Figures:
 def _advice(view: View, metric: Metric, key: str) -> str:
     if not view.log.samples:
         return "The log holds no samples."
-    if metric.known and view.scored({}) is not None:
+    if metric.known and view.known:
         return "Its recipe gives no such figure for these samples."
     return mapping.advice('score = "value"').replace("NAME", plain_name(key), 1) + _FIELDS
 

@@ -27,8 +27,6 @@ def misread(scorer: str, score: Mapping[str, Any]) -> str | None:
     return None if stored in given else "The grader's reply gives another grade than the stored one."
 
 
-def has_own_pattern(scorer: str, header: Mapping[str, Any]) -> bool:
-    scores = (header.get("results") or {}).get("scores") or ()
-    own = (score.get("params") or {} for score in scores if score.get("scorer", score["name"]) == scorer)
+def has_own_pattern(params: Mapping[str, Any]) -> bool:
     # A panel of graders keeps one reply at most, which need not be the majority's.
-    return any(params.get("grade_pattern") or type(params.get("model")) is list for params in own)
+    return bool(params.get("grade_pattern")) or type(params.get("model")) is list

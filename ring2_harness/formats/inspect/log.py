@@ -62,19 +62,38 @@ class Log:
         return self.header.get("results") or {}
 
     @property
+    def scores(self) -> list[Record]:
+        """The published results, one for each scorer, key and reducer."""
+        return self.results.get("scores") or []
+
+    @property
     def config(self) -> Record:
-        return self.header["eval"].get("config") or {}
+        return self._about("config")
+
+    @property
+    def dataset(self) -> Record:
+        return self._about("dataset")
+
+    @property
+    def reducer(self) -> str:
+        """The one that applies where a result names none."""
+        return str((self.config.get("epochs_reducer") or ["mean"])[0])
 
     @cached_property
     def version(self) -> tuple[int, ...]:
-        text = (self.header["eval"].get("packages") or {}).get("inspect_ai", "")
+        text = self._about("packages").get("inspect_ai", "")
         return tuple(map(int, re.findall(r"[0-9]{1,9}", text)[:3]))
 
-    @property
+    @cached_property
     def by_vitals(self) -> bool:
         """The R package vitals passes for Inspect 0.3.63, which never left its config empty."""
-        packages = self.header["eval"].get("packages") or {}
-        return "vitals" in packages or (self.version == (0, 3, 63) and not self.config)
+        return "vitals" in self._about("packages") or (self.version == (0, 3, 63) and not self.config)
+
+    def item(self, sample_id: object) -> str:
+        return f"{self.prefix}{sample_id}"
+
+    def _about(self, key: str) -> Record:
+        return self.header["eval"].get(key) or {}
 
 
 def read(source: Source, log: Log, add: Callable[[Record, Place], None], findings: list[Finding]) -> None:

@@ -51,15 +51,15 @@ def _traits(evidence: Evidence, logs: list[Log]) -> Iterator[str]:
     firsts = {"eval": evidence.matching("*.eval")[:1], "json": (stamped or evidence.matching("*.json"))[:1]}
     for kind, found in firsts.items():
         for one in (one for one in logs for source in found if one.name == source.name):
-            if scores := one.results.get("scores"):
+            if one.scores:
                 yield f"{kind}_log"
-                if View.of(one, scores[0]).scored({}) is not None:
+                if View.of(one, one.scores[0]).known:
                     yield f"{kind}_known_reducer"
 
 
 def _add(into: Log, run: Run, keep: bool, record: Record, place: Place) -> None:
-    sample = samples.slim(f"{into.prefix}{record['id']}", record, place, keep=keep)
-    if run.show and sample.item not in into.samples:
+    sample = samples.slim(into.item(record["id"]), record, place, keep=keep)
+    if run.show:  # each epoch has its own prompt and tool calls
         run.show(samples.shown(sample.item, record)._replace(task=into.name, file=place.file))
     if into.samples.setdefault(sample.item, {}).setdefault(sample.epoch, sample) is not sample:
         message = f"The log holds epoch {sample.epoch} of this sample twice."
@@ -89,7 +89,7 @@ def _describe(logs: list[Log], ids: list[str], run: Run) -> None:
         ),
     }
     run.not_checked["stored_scores"] = "Scorers are not run again: each sample's score is taken as stored."
-    planned = sum(int((one.header["eval"].get("dataset") or {}).get("samples") or 0) for one in logs)
+    planned = sum(int(one.dataset.get("samples") or 0) for one in logs)
     if 0 < len(ids) < planned:
         whole = "the dataset" if len(logs) == 1 else "the logs' datasets"
         run.notes.append(f"A subset: {len(ids)} of the {planned} samples in {whole}.")
@@ -99,9 +99,7 @@ def _describe(logs: list[Log], ids: list[str], run: Run) -> None:
 
 def _clusters(one: Log) -> list[str]:
     """As the log's own errors cluster them. Each is named after its first item: metadata may be a label."""
-    published = (
-        m for score in one.results.get("scores") or () for m in (score.get("metrics") or {}).values()
-    )
+    published = (m for score in one.scores for m in (score.get("metrics") or {}).values())
     key = next((key for stored in published if (key := Metric.of(stored).params.get("cluster"))), None)
     firsts: dict[object, str] = {}
     values = (

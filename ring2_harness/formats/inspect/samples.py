@@ -1,14 +1,18 @@
 """From a sample's record to the little that the figures need, and to what the model was shown."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from itertools import takewhile
+from string import ascii_uppercase
 from typing import Any, Literal
 
 from ring2_harness.formats.inspect import grades
 from ring2_harness.formats.inspect.log import Place, Record, Sample
 from ring2_harness.metrics.reducers import understood
 from ring2_harness.model import Shown
+from ring2_harness.overlap.prompts import is_long
 
+_ATTACHMENT = "attachment://"
 _BULKY = {"events", "events_data", "messages", "attachments", "timelines"}
 _LONGEST_NAME = 200
 _NONE: frozenset[str] = frozenset()
@@ -37,55 +41,57 @@ def slim(item: str, record: Record, place: Place, *, keep: bool) -> Sample:
 def shown(item: str, record: Record) -> Shown:
     attachments = record.get("attachments")
     attachments = attachments if type(attachments) is dict else {}
-    before_reply = []
-    for message in record.get("messages") or ():
-        if message.get("role") == "assistant" and message.get("source") != "input":
-            break
-        before_reply.append(message)
-    question = "\n".join(_texts(record.get("input"), attachments))
-    prompt = "\n".join(_texts(before_reply, attachments))
+    messages = record.get("messages") or []
+    before_reply = list(takewhile(_is_given, messages))
+    asked = _texts(record.get("input"), attachments)
+    sent = "\n".join(_texts(before_reply, attachments))
     # A solver may have sent the input in a call of its own.
-    unseen = (text for text in _texts(record.get("input"), attachments) if text not in prompt)
-    prompt = "\n".join([*unseen, prompt])
-    labels, options = [*_texts(record.get("target"), {})], [*_texts(record.get("choices"), {})]
+    prompt = "\n".join([*(text for text in asked if text not in sent), sent])
+    labels, options = _texts(record.get("target"), {}), _texts(record.get("choices"), {})
     if options:  # the target is then a letter
-        by_letter = dict(zip("ABCDEFGHIJKLMNOPQRSTUVWXYZ", options, strict=False))
+        by_letter = dict(zip(ascii_uppercase, options, strict=False))
         labels = [by_letter.get(label, label) for label in labels]
-    passages = [text for key in _PASSAGES for text in _texts((record.get("metadata") or {}).get(key), {})]
-    later = (record.get("messages") or [])[len(before_reply) :]
-    turns = [*_turns(later, attachments)] if any(m.get("role") == "tool" for m in later) else []
-    return Shown(item, question, prompt, labels, passages, options, turns=turns)
+    metadata = record.get("metadata") or {}
+    passages = _texts([metadata[key] for key in _PASSAGES if key in metadata], {})
+    later = messages[len(before_reply) :]
+    # Only long labels are looked for in what tools gave.
+    searched = any(map(is_long, labels)) and any(message.get("role") == "tool" for message in later)
+    turns = [_turn(message, attachments) for message in later] if searched else []
+    return Shown(item, "\n".join(asked), prompt, labels, passages, options, turns=turns)
 
 
-def _turns(
-    messages: list[Record], attachments: Mapping[str, Any]
-) -> Iterator[tuple[Literal["tool", "system"], str]]:
-    for message in messages:
-        calls = message.get("tool_calls")
-        arguments = (
-            [call.get("arguments") for call in calls if type(call) is dict] if type(calls) is list else []
-        )
-        written = [message, *(list(each.values()) for each in arguments if type(each) is dict)]
-        yield "tool" if message.get("role") == "tool" else "system", "\n".join(_texts(written, attachments))
+def _is_given(message: Record) -> bool:
+    """As against a reply. A worked example has the assistant's role too."""
+    return message.get("role") != "assistant" or message.get("source") == "input"
 
 
-def _texts(value: Any, attachments: Mapping[str, Any]) -> Iterator[str]:
+def _turn(message: Record, attachments: Mapping[str, Any]) -> tuple[Literal["tool", "system"], str]:
+    arguments = (call.get("arguments") for call in _objects(message.get("tool_calls")))
+    written = [message, *(list(each.values()) for each in arguments if type(each) is dict)]
+    return "tool" if message.get("role") == "tool" else "system", "\n".join(_texts(written, attachments))
+
+
+def _objects(value: Any) -> list[Record]:
+    """The objects in a list that the schema does not look into."""
+    return [one for one in value if type(one) is dict] if type(value) is list else []
+
+
+def _texts(value: Any, attachments: Mapping[str, Any]) -> list[str]:
     """The text in a string, a message, a part of one, or a list of these."""
     if type(value) is str:
-        yield str(attachments.get(value[13:], "")) if value.startswith("attachment://") else value
-    elif type(value) is dict:
-        yield from _texts(value.get("content") or value.get("text"), attachments)
-    elif type(value) is list:
-        for one in value:
-            yield from _texts(one, attachments)
+        attached = value.startswith(_ATTACHMENT)
+        return [str(attachments.get(value.removeprefix(_ATTACHMENT), "")) if attached else value]
+    if type(value) is dict:
+        return _texts(value.get("content") or value.get("text"), attachments)
+    return [text for one in value for text in _texts(one, attachments)] if type(value) is list else []
 
 
 def _unlike_events(scores: Record, events: Any) -> bool:
     """Older events do not name their scorer, so any of them may stand for a score."""
     recorded = [
         _brief(event["score"].get("value"))
-        for event in (events if type(events) is list else ())
-        if type(event) is dict and event.get("event") == "score" and type(event.get("score")) is dict
+        for event in _objects(events)
+        if event.get("event") == "score" and type(event.get("score")) is dict
     ]
     return len(recorded) >= len(scores) and any(_brief(s["value"]) not in recorded for s in scores.values())
 

@@ -22,7 +22,7 @@ class View:
     scorer: str
     key: str | None  # of a score that is an object
     reducer: str | None  # None: each epoch counts by itself
-    _known: dict[Any, list[Scored] | None] = field(default_factory=dict)
+    _cache: dict[Any, list[Scored] | None] = field(default_factory=dict)
 
     @classmethod
     def of(cls, log: Log, score: Record) -> "View":
@@ -31,12 +31,17 @@ class View:
         keyed = name != scorer or any(type(value) is dict and name in value for value in values)
         return cls(log, scorer, name if keyed else None, _reducer(log, score))
 
+    @property
+    def known(self) -> bool:
+        """False if the reducer is the task's own."""
+        return self.reducer is None or reducers.reducer(self.reducer, None) is not None
+
     def scored(self, convention: Convention) -> list[Scored] | None:
         """A value for each sample that the scorer saw. None if the reducer is the task's own."""
         key = tuple(sorted(convention.items()))
-        if key not in self._known:
-            self._known[key] = self._scored(convention)
-        return self._known[key]
+        if key not in self._cache:
+            self._cache[key] = self._scored(convention)
+        return self._cache[key]
 
     def over_all(self, convention: Convention) -> list[Scored] | None:
         """With each errored or unscored epoch as 0, whatever score it was left with."""
@@ -87,9 +92,8 @@ def scorer_of(score: Record) -> str:
 def _reducer(log: Log, score: Record) -> str | None:
     if name := score.get("reducer"):
         return str(name)
-    configured = log.config.get("epochs_reducer")
     # Beside entries that name their reducer, one that names none is for unreduced metrics.
-    siblings = (other for other in log.results["scores"] if scorer_of(other) == scorer_of(score))
-    if configured == [] or any(other.get("reducer") for other in siblings):
+    siblings = (other for other in log.scores if scorer_of(other) == scorer_of(score))
+    if log.config.get("epochs_reducer") == [] or any(other.get("reducer") for other in siblings):
         return None
-    return str(configured[0]) if configured else "mean"
+    return log.reducer
