@@ -164,6 +164,8 @@ def test_what_evaluations_rightly_hold_passes(run):
         {"argv": ["--api-key", "--verbose"], "num_api_keys": 1234567},
         {"finetuned_test_accuracy": 85.1, "tuned_on_test_loss": 2, "tuning_test_size": 200},
         {"contest_tuning": True, "tune_split": "non-test", "tuning_split": "dev (never test)"},
+        {"tuning": {"split": "dev"}, "split": "test", "fine_tuning": {"split": "test", "f1": 0.9}},
+        {"tuning": {"then": {"split": "test"}}, "proof": {"status": "found", "body_sha256": "0"}},
         {"release_authorized": "not yet", "benchmark_performance_claimed": "none"},
     ]
     write(run / "extra.jsonl", "\n".join(map(json.dumps, records)))
@@ -176,6 +178,8 @@ def test_what_evaluations_rightly_hold_passes(run):
         ("a.yaml", "run:\n  - tuning_split: test  # why not", TUNING),
         ("a.yml", "a: 1\r\nuses_test_labels_for_tuning: yes\r\n", TUNING),
         ("a.toml", '[run]\nproof_body = "by simp"', BODY),
+        ("a.toml", '[run.tuning]\nsplit = "test"\n[evaluation]\nsplit = "test"', TUNING),
+        ("a.yaml", "tuning:\n  split: test\nsplit: test\ntune:\n  data:\n    split: dev", TUNING),
         ("a.ini", "[db]\npassword = hunter-two", "SECRET_FOUND"),
     ],
 )
@@ -209,6 +213,10 @@ def test_a_host_path_warns(run, path):
         ({"live_access_state_excluded": False}, BODY),
         ({"test_split_tuning_authorized": {"by": "me"}}, TUNING),
         ({"trained_on_test": True}, TUNING),
+        ({"tuning": {"grid": {"k": [1, 2]}, "split": "test"}}, TUNING),
+        ({"a": json.dumps({"modelSelection": {"on": "test set"}})}, TUNING),
+        ({"proof": {"id": 1, "body": "by simp"}}, BODY),
+        ({"oracle": {"premise_ids": ["x"]}}, ORACLE),
         ({"benchmark_performance_claimed": "state of the art"}, OVERCLAIM),
         ({"benchmark_performance_claimed": 0.93}, OVERCLAIM),
         ({"lean_lake_execution_authorized": True}, OVERCLAIM),

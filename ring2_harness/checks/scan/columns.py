@@ -4,7 +4,7 @@ import csv
 import json
 import re
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ring2_harness.checks.scan.fields import FieldRules
 from ring2_harness.checks.scan.secrets import names_credential
@@ -12,7 +12,8 @@ from ring2_harness.evidence.unpack import Piece
 
 _DELIMITED = re.compile(r"\.[ct]sv(\.\w+)?$", re.IGNORECASE)
 _SETTINGS = re.compile(r"\.(ya?ml|toml|ini|cfg|env)(\.\w+)?$", re.IGNORECASE)
-_SETTING = re.compile(r"[ \t-]*+([\w.-]{1,80})[ \t]*[:=][ \t]*([^#\r]*)")
+_SECTION = re.compile(r"\s*\[+(?:[\w-]{1,80}\.){0,8}([\w -]{1,80})\]+\s*(?:#|$)")
+_SETTING = re.compile(r"([ \t-]*+)([\w.-]{1,80})[ \t]*[:=][ \t]*([^#\r]*)")
 _HEADER_LINES = 5  # a title may stand above the header
 
 
@@ -28,7 +29,7 @@ def with_columns_as_fields(pieces: Iterable[Piece], rules: FieldRules) -> Iterat
     for piece in pieces:
         yield piece
         if _SETTINGS.search(piece.file):
-            settings = map(_as_field, piece.data.decode("utf-8-sig", "replace").split("\n"))
+            settings = _settings(piece.data.decode("utf-8-sig", "replace").split("\n"))
             yield piece._replace(data="\n".join(settings).encode())
         if not _DELIMITED.search(piece.file):
             continue
@@ -52,11 +53,21 @@ def _as_fields(piece: Piece, header: _Header) -> Piece:
     return Piece(piece.file, piece.line + skipped, "\n".join(written).encode())
 
 
-def _as_field(line: str) -> str:
-    if not (match := _SETTING.match(line)):
-        return ""
-    value = match[2].strip()
-    return json.dumps({match[1]: None if value in ("null", "~") else value.strip("\"'[]{}")})
+def _settings(lines: Iterable[str]) -> Iterator[str]:
+    """Each line as a field, inside the section or the key that it stands under."""
+    above: list[tuple[int, str]] = []  # with their indents
+    for line in lines:
+        field: dict[str, Any] | None = None
+        if section := _SECTION.match(line):
+            above = [(-1, section[1])]
+        elif setting := _SETTING.match(line):
+            indent, key, value = len(setting[1]), setting[2], setting[3].strip()
+            while above and above[-1][0] >= indent:
+                above.pop()
+            field = {key: None if value in ("null", "~") else value.strip("\"'[]{}")}
+            field = {above[-1][1]: field} if above else field
+            above += [] if value else [(indent, key)]
+        yield json.dumps(field) if field else ""
 
 
 def _suspect_header(data: bytes, rules: FieldRules) -> _Header | None:

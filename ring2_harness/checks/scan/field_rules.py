@@ -101,3 +101,16 @@ RULES = (
     Rule("overclaim", _OVERCLAIM, _UNSUPPORTED, "set", _CLAIMS, _CLAIMING),
     Rule("overclaim", _OVERCLAIM, _UNSUPPORTED, "true", ["authority above"], ".*{}.*"),
 )
+
+# A name may be split between an object and its member, as in {"tuning": {"split": "test"}}. Only these
+# are joined: under "few_shot" or "fine_tuning", a split is as often the one that the result is for.
+# By the name that they make: patterns for the two whole keys, where a blank is any separator.
+SPLIT_NAMES = {
+    "tuning split": (
+        "(?:(?:hyper param(?:eter)?|hparam)s? )?tun(?:e|ing)(?: (?:config|settings))?"
+        "|(?:model|checkpoint|prompt) selection",
+        "splits?|set|on",
+    ),
+    "proof body": ("proof", "body|text"),
+    "oracle premises": ("oracle", "(?:needed )?premise(?:s| ids)|labels"),
+}

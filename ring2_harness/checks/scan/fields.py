@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 
 from ring2_harness.checks.scan.detector import Detector, Hit
-from ring2_harness.checks.scan.field_rules import RULES, Rule, When, added_rule, fold
+from ring2_harness.checks.scan.field_rules import RULES, SPLIT_NAMES, Rule, When, added_rule, fold
 
 # How each kind of value begins. An escaped quote has a blank before it, hence the `\s*`.
 _VALUES: dict[When, bytes] = {
@@ -24,6 +24,7 @@ _UNLESS: dict[When, bytes] = {
 _KEY_END = rb"""[^"'\n]*["']\s*:"""
 # A field that is a fault by being there ends with its cue. Each row may hold a longer name that is not.
 _WHOLE_KEY_END = rb"""[^a-z0-9"'\n]*(?:s|ids?)?[^a-z0-9"'\n]*["']\s*:"""
+_MEMBER = rb"""["'](?:%b) *["']\s*:\s*\{(?:[^{}]|\{[^{}]*\})*["'](?:%b) *["']\s*:"""
 _REACH = 4096  # how far from the end of a match its key may start
 
 
@@ -52,7 +53,12 @@ class FieldRules:
             if any_cue := "|".join(sorted(cues)).replace(" ", '[^a-z0-9"]*'):
                 end = _WHOLE_KEY_END if when == "present" else _KEY_END + value
                 patterns.append(f"(?:{any_cue})".encode() + end)
-        return [Detector(pattern, self._judge) for pattern in patterns]
+        found = [Detector(pattern, self._judge) for pattern in patterns]
+        for name, keys in SPLIT_NAMES.items():
+            if self.about(name.encode()):
+                outer, inner = (key.replace(" ", "[ _-]?").encode() for key in keys)
+                found.append(Detector(_MEMBER % (outer, inner), partial(self._judge_value, name.encode())))
+        return found
 
     def _about(self, key: bytes) -> list[tuple[Rule, str]]:
         """The rules that speak of this key, each with its cue."""
@@ -69,8 +75,11 @@ class FieldRules:
         colon = max(text.rfind(b":", start, end), start)
         close = max(text.rfind(b'"', start, colon), text.rfind(b"'", start, colon), start)
         key = text[max(text.rfind(text[close : close + 1], start, close), start) : close]
+        return self._judge_value(key, text, colon + 1)
+
+    def _judge_value(self, key: bytes, text: bytes, start: int) -> Hit | None:
         for rule, cue in self.about(key):
-            if _pattern(rule.when).match(text, colon + 1, end + _REACH):
+            if _pattern(rule.when).match(text, start, start + 2 * _REACH):
                 # The key is the run's own text, so give the rule's word for it instead.
                 word = fold(cue) if rule.group == "policy" else cue
                 return Hit(rule.code, f'A field with "{word}" in its name holds {rule.what}.')
