@@ -1,7 +1,8 @@
 """Overlap between data sets, with no run."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from threading import Thread
 
@@ -10,7 +11,7 @@ from ring2_harness import policy as policies
 from ring2_harness.api.opening import StrPath, several, tuned_interpreter
 from ring2_harness.api.output import Sign, signing_key, write_outputs
 from ring2_harness.checks.leakage import datasets
-from ring2_harness.checks.leakage.datasets import Columns
+from ring2_harness.checks.leakage.datasets import Selection
 from ring2_harness.checks.leakage.splits import Comparison, TestItem
 from ring2_harness.checks.scan import Scanner
 from ring2_harness.evidence import Evidence, Source, open_file
@@ -42,8 +43,8 @@ def leakage(
     Its `metrics` count test items: `exact`, and `near`, which includes exact. Its `pairs` give their ids.
     With no `train`, the file's `split` column divides it. Raises CannotStart where the command exits with 2.
     """
-    columns = Columns(several(field), id, group, split)
-    if not columns.texts:
+    selection = Selection(several(field), id, group, split or Selection.split)
+    if not selection.texts:
         raise CannotStart("Name the column that holds the text.")
     key = signing_key(sign, out)
     rules = policies.load(None if policy is None else Path(policy))
@@ -54,30 +55,26 @@ def leakage(
     for path in others:
         evidence.give("train", path, Path(test))
 
-    # Loading the rules that vet the receipt takes as long as 50,000 rows, so it runs beside the search.
+    # The scan that vets the receipt's names takes as long to load as 50,000 rows, so it loads meanwhile.
     Thread(target=Scanner(rules).unsafe, args=([],)).start()
     with tuned_interpreter():
         run = Run(headline=["exact", "near", "contained", "test_repeats", "test_items", "train_items"])
-        divided = bool(split or test_split) or len(others) < len(paths) or not paths
-        tests, held_out = _test_items(source, columns, divided, test_split, run.findings)
-        if not tests and divided and len(others) < len(paths) and not (split or test_split):
-            # One file on both sides, and no splits in it: every item is in the training data.
-            tests, divided = datasets.test_items(source, columns, []), False
-        _check_named(tests, columns, divided and not run.findings)
+        on_both_sides, must_divide = len(others) < len(paths), bool(split or test_split or not paths)
+        tests: list[TestItem] = []
+        rest = selection
+        if must_divide or on_both_sides:
+            tests, rest = _divided(source, selection, test_split, run.findings)
+        if not tests and not must_divide:
+            tests = datasets.test_items(source, selection, run.findings)
+        _check_named(tests, selection, must_divide and not run.findings)
 
+        in_train = replace(selection, texts=several(train_field) or selection.texts)
+        batches = datasets.training(evidence.given.get("train", ()), in_train, run.findings)
+        if on_both_sides or not paths:
+            batches = chain(batches, datasets.training([source], rest, run.findings))
         comparison = Comparison(tests)
-        sides: list[tuple[Sequence[Source], Columns, Callable[[str], bool] | None]] = [
-            (
-                evidence.given.get("train", ()),
-                replace(columns, texts=several(train_field) or columns.texts),
-                None,
-            )
-        ]
-        if len(others) < len(paths) or not paths:
-            sides.append(([source], columns, (lambda name: name not in held_out) if divided else None))
-        for sources, own_columns, keep in sides:
-            for batch in datasets.training(sources, own_columns, run.findings, keep):
-                comparison.add(batch)
+        for batch in batches:
+            comparison.add(batch)
         comparison.report(run)
         run.findings = list(dict.fromkeys(run.findings))
         run.items = Items([item.name for item in tests], comparison.outcomes())
@@ -87,19 +84,17 @@ def leakage(
     return receipt
 
 
-def _test_items(
-    source: Source, columns: Columns, divided: bool, test_split: str | None, findings: list[Finding]
-) -> tuple[list[TestItem], Sequence[str]]:
-    """The test set, and the names of its splits."""
-    if not divided:
-        return datasets.test_items(source, columns, findings), ()
+def _divided(
+    source: Source, selection: Selection, test_split: str | None, findings: list[Finding]
+) -> tuple[list[TestItem], Selection]:
+    """The rows of the test split, and what selects the other rows."""
     for names in [(test_split.strip().casefold(),)] if test_split else _HELD_OUT:
-        if items := datasets.test_items(source, columns, findings, names.__contains__):
-            return items, names
-    return [], ()
+        if tests := datasets.test_items(source, replace(selection, keeps=names.__contains__), findings):
+            break
+    return tests, replace(selection, keeps=lambda name: name not in names) if tests else selection
 
 
-def _check_named(tests: Sequence[TestItem], columns: Columns, needs_split: bool) -> None:
+def _check_named(tests: Sequence[TestItem], selection: Selection, needs_split: bool) -> None:
     """A column that is empty throughout was misnamed, and its check would pass on nothing."""
     if not tests and needs_split:
         raise CannotStart(
@@ -107,9 +102,9 @@ def _check_named(tests: Sequence[TestItem], columns: Columns, needs_split: bool)
             " and its test value with --test-split."
         )
     for name, cells in (
-        (" or ".join(columns.texts), (item.text.strip() for item in tests)),
-        (columns.id, (item.id for item in tests)),
-        (columns.group, (item.group for item in tests)),
+        (" or ".join(selection.texts), (item.text.strip() for item in tests)),
+        (selection.id, (item.id for item in tests)),
+        (selection.group, (item.group for item in tests)),
     ):
         if tests and name and not any(cells):
             raise CannotStart(f"No row of the test set has a value for {name}.")

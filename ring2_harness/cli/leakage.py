@@ -34,8 +34,6 @@ def command(
     ring2 leakage --train a.csv b.csv --test test.csv --field question
     ring2 leakage both.jsonl --field question
     """
-    from ring2_harness.api.leakage import leakage
-
     # An option takes one value, so the second file after --train arrives as an argument.
     files = [*train, *more]
     if more and test and not train:
@@ -43,6 +41,8 @@ def command(
     if test is None and len(files) != 1:
         raise click.UsageError("Give --train and --test, or one file with a split column.")
     with _shared.progress() as progress:
+        from ring2_harness.api.leakage import leakage  # once the secret scan's rules have begun to load
+
         progress("Comparing")
         receipt = leakage(test=test or files[0], train=files if test else (), **options)
     _shared.finish(receipt, as_json)

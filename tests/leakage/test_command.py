@@ -188,3 +188,31 @@ def test_a_label_is_not_taken_for_an_id(between, extra):
 
 def test_rows_may_spell_the_column_differently(between):
     assert between([TEXT, {"Q": OTHER}], [OTHER])["metrics"]["exact"] == 1
+
+
+@pytest.mark.parametrize(("ours", "theirs"), [(7, 7.0), ("7.0", "7"), (7.0, "7.0")])
+def test_a_whole_number_is_one_id_and_one_group_however_it_is_written(between, ours, theirs):
+    train, test = {"q": TEXT + " then", "id": theirs, "book": theirs}, {"q": TEXT, "id": ours, "book": ours}
+    assert errors(between([train], [test], "--group", "book")) == {"OVERLAP_SAME_ITEM", "OVERLAP_GROUP"}
+
+
+def test_other_numbers_stay_apart(between):
+    train = [{"q": OTHER, "book": book} for book in ("7.1", "70", "07", "7.0.0", "v1.0")]
+    assert (
+        errors(between(train, [{"q": TEXT, "book": "7"}, {"q": "x", "book": "v1"}], "--group", "book"))
+        == set()
+    )
+
+
+@pytest.mark.parametrize("column", ["more", "more.text"])
+def test_a_side_that_lacks_a_part_of_the_text_cannot_pass(between, column):
+    whole, part = {"q": OTHER, "more": {"text": "name its source"}}, {"q": OTHER}
+    assert errors(between([part], [whole], "--field", column)) == {"OVERLAP_UNCHECKED"}
+    assert errors(between([whole], [part], "--field", column)) == {"OVERLAP_UNCHECKED"}
+    assert errors(between([part] * 20 + [whole], [whole], "--field", column)) == {"OVERLAP_EXACT"}
+
+
+def test_a_part_of_the_text_may_be_empty_throughout(between):
+    assert (
+        errors(between([{"q": TEXT, "more": None}], [{"q": OTHER, "more": ""}], "--field", "more")) == set()
+    )

@@ -1,5 +1,6 @@
 """Test items against training items: by id, by group and by text."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -22,6 +23,7 @@ _FINDINGS = {
 }
 # Each test item may list its share of this many pairs of a kind, and never fewer than _LEAST_PAIRS.
 _PAIRS, _LEAST_PAIRS = 25_000, 3
+_WHOLE_NUMBER = re.compile(r"(-?[0-9]+)(\.0)?")
 
 
 class TestItem(NamedTuple):
@@ -59,8 +61,8 @@ class Comparison:
         self._whole = [*self._by_text.values()]
         for text, places in _places(normalise(test.bare) for test in tests).items():
             self._by_text[text] = [*self._by_text.get(text, ()), *places]
-        self._by_id = _places(test.id for test in tests)
-        self._by_group = _places(test.group for test in tests)
+        self._by_id = _by_name(test.id for test in tests)
+        self._by_group = _by_name(test.group for test in tests)
         self._texts = list(self._by_text)
         self._most = max(_LEAST_PAIRS, _PAIRS // max(len(tests), 1))
         self._index = Index(self._texts, self._most)
@@ -91,7 +93,7 @@ class Comparison:
 
     def _same_id(self, test: int, texts: Sequence[str]) -> str | None:
         if not self._texts:  # ids are all there is to go by, and plain numbers recur in unrelated sets
-            return "id" if self._tests[test].name.isdigit() else "named"
+            return "id" if _WHOLE_NUMBER.fullmatch(self._tests[test].name) else "named"
         overlaps = (compare(self._normal[test], normalise(text)) for text in texts)
         kinds = {overlap.kind for overlap in overlaps if overlap}
         return None if "exact" in kinds else "same" if kinds else "id"
@@ -201,6 +203,13 @@ class Comparison:
                 yield Finding(
                     "RING2_TEXT_MISSING", f"{self._blank[file]} of {rows} training items have no text.", file
                 )
+
+
+def _by_name(names: Iterable[str | None]) -> dict[str, list[int]]:
+    """7 is found as 7.0 too, which pandas writes once a column has a gap."""
+    plain = (number[1] if name and (number := _WHOLE_NUMBER.fullmatch(name)) else name for name in names)
+    places = _places(plain)
+    return places | {f"{name}.0": found for name, found in places.items() if _WHOLE_NUMBER.fullmatch(name)}
 
 
 def _places(values: Iterable[str | None]) -> dict[str, list[int]]:

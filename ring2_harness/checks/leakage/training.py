@@ -25,7 +25,7 @@ def check(
         names = [one.item for one in trained]
         numbers = [one.line or number for number, one in enumerate(trained, 1)]
         comparison.add(Batch(trained[0].file or "", numbers, [[one.text for one in trained]], names))
-    for batch in datasets.training(given, datasets.Columns(policy.rows("train_fields")), run.findings):
+    for batch in datasets.training(given, datasets.Selection(policy.rows("train_fields")), run.findings):
         comparison.add(batch)
     comparison.report(run, "overlap/")
 
