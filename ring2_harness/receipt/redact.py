@@ -8,23 +8,31 @@ from ring2_harness import schemas
 from ring2_harness.findings import Pointer
 
 # Members whose values come from our own vocabulary or are digests.
-_OURS = frozenset(
-    {
-        "schema_version",
-        "tool",
-        "command",
-        "status",
-        "format",
-        "code",
-        "severity",
-        "fix",
-        "verdict",
-        "evidence",
-    }
-    | {"role", "sha256", "content", "origin", "expected", "observed", "also", "outcome", "finding_counts"}
-)
+_OURS = {
+    "schema_version",
+    "tool",
+    "command",
+    "status",
+    "format",
+    "code",
+    "severity",
+    "fix",
+    "verdict",
+    "role",
+}
+_OURS |= {
+    "evidence",
+    "sha256",
+    "content",
+    "origin",
+    "expected",
+    "observed",
+    "also",
+    "outcome",
+    "finding_counts",
+}
 # Members whose keys are names from the run.
-_OPEN = frozenset({"metrics", "counts", "values", "weights", "series", "fields", "intervals"})
+_OPEN = {"metrics", "counts", "values", "weights", "series", "fields"}
 _LONGEST = 1200
 _LONGEST_ID = 160
 

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from ring2_harness.receipt.redact import printable
 from ring2_harness.reports import words
-from ring2_harness.reports.terminal import open_console, print_table
+from ring2_harness.reports.terminal import open_console, print_table, verdict
 
 _MOST_FIGURES = 20
 _MOST_IDS = 5
@@ -15,11 +15,11 @@ _MOST_IDS = 5
 
 def show(result: Mapping[str, Any], gate: bool) -> None:
     console = open_console()
-    verdict = ("comparable", "bold green") if result["comparable"] else ("not comparable", "bold red")
+    heading = ("comparable", "bold green") if result["comparable"] else ("not comparable", "bold red")
     changed = result["changed_outcomes"]
     paired = words.count(result["items"]["paired"], "item")
     moved = f", {len(changed):,} with a changed outcome" if changed else ""
-    console.print(Text.assemble(verdict, f"  {paired} in both{moved}"))
+    console.print(Text.assemble(heading, f"  {paired} in both{moved}"))
     for obstacle in result["obstacles"]:
         console.print(Text(printable(obstacle["message"]), "red"))
     for note in result["notes"]:
@@ -34,9 +34,8 @@ def show(result: Mapping[str, Any], gate: bool) -> None:
     if changed:
         print_table(console, ["Old outcome", "New outcome", "Items", ""], _moves(changed))
     if gate:
-        ending = ("blocked", "bold red") if result["gate"] else ("PASS", "bold green")
         why = printable(" ".join(result["gate"])) or "No watched figure regressed."
-        console.print(Text.assemble("\n", ending, "  ", why))
+        console.print(Text.assemble("\n", verdict(not result["gate"]), "  ", why))
 
 
 def _row(figure: Mapping[str, Any]) -> list[str | Text]:

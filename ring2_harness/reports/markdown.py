@@ -41,14 +41,13 @@ def _blocks(receipt: Receipt) -> Iterator[str]:
     yield "### Not checked"
     skipped = (check for check in receipt["checks"] if check["status"] == "not_run")
     yield _list(f"{_code(check['name'])}: {_prose(check['reason'])}" for check in skipped)
-    policies = [f"{who}'s {_code(d[:12])}" for who in ("auditor", "run") if (d := receipt["policy"][who])]
-    yield f"Policy: {', '.join(policies) or 'defaults'}. Written by ring2 {receipt['tool']['version']}."
+    yield f"Policy: {words.policies(receipt, _code)}. Written by ring2 {receipt['tool']['version']}."
 
 
 def _claim(claim: Mapping[str, Any]) -> list[str]:
     verdict = claim["verdict"] if claim["verdict"] == "match" else f"**{claim['verdict']}**"
-    evidence = ", ".join(filter(None, [claim["evidence"], words.ties(claim)]))
-    return [_code(claim["name"]), _prose(words.claimed(claim)), words.recomputed(claim), verdict, evidence]
+    figures = [_prose(words.claimed(claim)), words.recomputed(claim)]
+    return [_code(claim["name"]), *figures, verdict, words.basis(claim)]
 
 
 def _cell(text: str, style: str) -> str:

@@ -4,7 +4,6 @@ import io
 import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import groupby
 from typing import Any
 
 from rich.console import Console
@@ -17,38 +16,34 @@ from ring2_harness.reports import words
 from ring2_harness.reports.table import marked
 
 _STYLES = {"match": "green", "mismatch": "bold red", "unverifiable": "bold yellow"}
-_MOST_CLAIMS = 10  # of those that match
+_MOST_MATCHES = 10
+_MOST_FAULTS = 50
 _MOST_PLACES = 5  # for one code
 
 
 def show_receipt(receipt: Receipt) -> None:
     console = open_console()
-    passed = receipt["status"] == "PASS"
-    sizes = (
+    size = (
         f"{words.count(len(receipt['items']['id']), 'item')} in {words.count(len(receipt['inputs']), 'file')}"
     )
     if receipt["command"] == "plausible":
-        sizes = f"{words.count(len(receipt.get('tables', ())), 'table')}"
-    verdict = (receipt["status"], "bold green" if passed else "bold red")
-    console.print(Text.assemble(verdict, f"  {receipt['format']}: {sizes}"))
+        size = words.count(len(receipt.get("tables", ())), "table")
+    console.print(Text.assemble(verdict(receipt["status"] == "PASS"), f"  {receipt['format']}: {size}"))
     _notes(console, receipt)
     for header, rows, notes in marked(receipt):
         print_table(console, header, ([Text(*cell) for cell in row] for row in rows))
         console.print(Text("\n".join(notes), "dim"))
     # The marked table has shown the claims that match; the rest are listed with their full names.
     in_table = {(table["file"], "match") for table in receipt.get("tables", ())}
-    _claims(
-        console,
-        [c for c in receipt["claims"] if (c["file"], c["verdict"]) not in in_table],
-        receipt["headline"],
-    )
+    unmarked = [c for c in receipt["claims"] if (c["file"], c["verdict"]) not in in_table]
+    _claims(console, words.distinct_claims({**receipt, "claims": unmarked}))
     claimed = {claim["name"] for claim in receipt["claims"]}
     _pairs(console, "Figures", {n: receipt["metrics"][n] for n in receipt["headline"] if n not in claimed})
     _pairs(console, "Outcomes", receipt["outcomes"])
     _pairs(console, "Counts", receipt["counts"])
     for curve in receipt["curves"]:
         _curve(console, curve)
-    _findings(console, receipt["findings"], receipt["finding_counts"])
+    _findings(console, receipt)
     console.print()
     for line in _footer(receipt):
         console.print(Text(line, style="dim"))
@@ -60,7 +55,7 @@ def show_scores(result: Mapping[str, Any]) -> None:
     _notes(console, result)
     _pairs(console, "Figures", result["metrics"])
     _pairs(console, "Counts", result["counts"])
-    _findings(console, result["findings"], {})
+    _findings(console, result)
     if result["convention"]:
         console.print(Text("\n" + _convention(result), style="dim"))
 
@@ -70,6 +65,11 @@ def open_console() -> Console:
         sys.stdout.reconfigure(errors="backslashreplace")
     # Piped lines stay whole, for grep.
     return Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 2000)
+
+
+def verdict(passed: bool) -> tuple[str, str]:
+    """The word, and its style."""
+    return ("PASS", "bold green") if passed else ("blocked", "bold red")
 
 
 def print_table(console: Console, header: Sequence[str], rows: Iterable[Sequence[str | Text]]) -> None:
@@ -90,33 +90,20 @@ def _notes(console: Console, receipt: Mapping[str, Any]) -> None:
         console.print(Text(note, style="yellow"))
 
 
-def _claims(console: Console, claims: Sequence[Mapping[str, Any]], headline: Sequence[str]) -> None:
-    # Several files may publish the same figure.
-    distinct = list({(c["name"], c["claimed"], c["verdict"]): c for c in claims}.values())
-    matching = [claim for claim in distinct if claim["verdict"] == "match"]
-    matching.sort(key=lambda claim: claim["name"] not in headline)
-    shown = [claim for claim in distinct if claim["verdict"] != "match"][:50] + matching[:_MOST_CLAIMS]
-    if not shown:
-        return
-    rows = [
-        [
-            c["name"],
-            words.claimed(c),
-            words.recomputed(c),
-            Text(c["verdict"], _STYLES[c["verdict"]]),
-            _basis(c),
-        ]
-        for c in shown
+def _claims(console: Console, claims: Sequence[Mapping[str, Any]]) -> None:
+    matching = [claim for claim in claims if claim["verdict"] == "match"]
+    shown = [claim for claim in claims if claim["verdict"] != "match"][:_MOST_FAULTS] + matching[
+        :_MOST_MATCHES
     ]
-    print_table(console, ["Claim", "Claimed", "Recomputed", "Verdict", "Evidence"], rows)
-    if len(shown) < len(distinct):
-        console.print(
-            Text(f"and {len(distinct) - len(shown)} more; {len(matching)} of {len(distinct)} match", "dim")
-        )
+    if shown:
+        print_table(console, ["Claim", "Claimed", "Recomputed", "Verdict", "Evidence"], map(_claim, shown))
+    if hidden := len(claims) - len(shown):
+        console.print(Text(f"and {hidden} more; {len(matching)} of {len(claims)} match", "dim"))
 
 
-def _basis(claim: Mapping[str, Any]) -> str:
-    return ", ".join(filter(None, [claim["evidence"], words.ties(claim)]))
+def _claim(claim: Mapping[str, Any]) -> list[str | Text]:
+    styled = Text(claim["verdict"], _STYLES[claim["verdict"]])
+    return [claim["name"], words.claimed(claim), words.recomputed(claim), styled, words.basis(claim)]
 
 
 def _pairs(console: Console, title: str, values: Mapping[str, float | None]) -> None:
@@ -133,19 +120,15 @@ def _curve(console: Console, curve: Mapping[str, Any]) -> None:
         print_table(console, [curve["title"], *map(str, steps)], rows)
 
 
-def _findings(console: Console, findings: Sequence[Mapping[str, Any]], counts: Mapping[str, int]) -> None:
-    for code, same in groupby(findings, lambda finding: finding["code"]):
-        group = list(same)
-        total = counts.get(code, len(group))
-        style = "bold red" if group[0]["severity"] == "error" else "bold yellow"
-        console.print(
-            Text.assemble("\n", (f"{group[0]['severity']} {code}", style), f" ({total:,})" * (total > 1))
-        )
+def _findings(console: Console, receipt: Mapping[str, Any]) -> None:
+    for code, severity, fix, total, found in words.groups(receipt):
+        style = "bold red" if severity == "error" else "bold yellow"
+        console.print(Text.assemble("\n", (f"{severity} {code}", style), f" ({total:,})" * (total > 1)))
         lines = [
-            Text.assemble((f"{at}: " if (at := words.place(f)) else "", "cyan"), f["message"]) for f in group
+            Text.assemble((f"{at}: " if (at := words.place(f)) else "", "cyan"), f["message"]) for f in found
         ]
         lines[_MOST_PLACES:] = [Text(f"and {total - _MOST_PLACES:,} more", "dim")] * (total > _MOST_PLACES)
-        for line in [*lines, Text(f"Fix: {group[0]['fix']}")]:
+        for line in [*lines, Text(f"Fix: {fix}")]:
             console.print(Padding.indent(line, 2))
 
 
@@ -159,9 +142,8 @@ def _footer(receipt: Receipt) -> Iterable[str]:
     if fields := receipt["policy"]["fields"]:
         yield "Fields: " + ", ".join(f"{role}={expression}" for role, expression in fields.items())
     if cases := Counter(case["verdict"] for case in receipt["negative_cases"]):
-        yield "Negative cases: " + ", ".join(f"{count} {verdict}" for verdict, count in cases.items())
-    policies = [f"{whose}'s {d[:12]}" for whose in ("auditor", "run") if (d := receipt["policy"][whose])]
-    yield "Policy: " + ", ".join((policies or ["defaults"]) + words.allowances(receipt))
+        yield "Negative cases: " + ", ".join(f"{count} {result}" for result, count in cases.items())
+    yield "Policy: " + ", ".join([words.policies(receipt), *words.allowances(receipt)])
     for check in receipt["checks"]:
         if check["status"] == "not_run":
             yield f"Not checked ({check['name']}): {check['reason']}"

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from ring2_harness.receipt.redact import printable
 from ring2_harness.reports import words
-from ring2_harness.reports.terminal import open_console, print_table
+from ring2_harness.reports.terminal import open_console, print_table, verdict
 
 _STYLES = {"passed": "green", "failed": "bold red", "not_run": "yellow"}
 
@@ -17,10 +17,10 @@ def show(result: Mapping[str, Any]) -> None:
     if result["status"] == "PASS":
         signed = "signature verified" if result["authentic"] else "no signature checked"
         replayed = "replay matches" if result["replayed"] else "not replayed"
-        console.print(Text.assemble(("PASS", "bold green"), f"  {signed}, {replayed}"))
+        console.print(Text.assemble(verdict(True), f"  {signed}, {replayed}"))
     else:
         failed = ", ".join(check["name"] for check in result["checks"] if check["status"] == "failed")
-        console.print(Text.assemble(("blocked", "bold red"), f"  failed: {failed}"))
+        console.print(Text.assemble(verdict(False), f"  failed: {failed}"))
     rows = (
         [c["name"], Text(c["status"].replace("_", " "), _STYLES[c["status"]]), printable(c["message"])]
         for c in result["checks"]

@@ -1,7 +1,7 @@
 """How every report words a number, a place or a verdict."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -46,6 +46,15 @@ def ties(claim: Mapping[str, Any]) -> str:
     return f"ties allow {figure(low)} to {figure(high)}" if low != high else ""
 
 
+def basis(claim: Mapping[str, Any]) -> str:
+    return ", ".join(filter(None, [claim["evidence"], ties(claim)]))
+
+
+def policies(receipt: Receipt, quote: Callable[[str], str] = str) -> str:
+    used = [f"{whose}'s {quote(d[:12])}" for whose in ("auditor", "run") if (d := receipt["policy"][whose])]
+    return ", ".join(used) or "defaults"
+
+
 def said(finding: Mapping[str, Any]) -> str:
     return ": ".join(filter(None, [place(finding), finding["message"]]))
 
@@ -87,9 +96,11 @@ def distinct_claims(receipt: Receipt) -> list[Mapping[str, Any]]:
     return sorted(distinct.values(), key=lambda c: (c["verdict"] == "match", c["name"] not in headline))
 
 
-def groups(receipt: Receipt) -> list[Group]:
+def groups(receipt: Mapping[str, Any]) -> list[Group]:
+    """Of a receipt, or of what `ring2 score` gives, which has no counts."""
+    counts = receipt.get("finding_counts", {})
     by_code = ((code, list(same)) for code, same in groupby(receipt["findings"], lambda f: f["code"]))
     return [
-        Group(code, same[0]["severity"], same[0]["fix"], receipt["finding_counts"][code], same)
+        Group(code, same[0]["severity"], same[0]["fix"], counts.get(code, len(same)), same)
         for code, same in by_code
     ]
