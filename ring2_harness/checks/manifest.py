@@ -1,5 +1,6 @@
 """The run's files against a SHA256SUMS file."""
 
+import re
 from collections.abc import Iterator
 
 from ring2_harness.evidence import Evidence, Source, manifest
@@ -23,7 +24,8 @@ def check(evidence: Evidence) -> Iterator[Finding]:
 
 def _check_one(evidence: Evidence, sums: Source) -> Iterator[Finding]:
     # A manifest may also cover the files that were given beside the run, such as its labels.
-    known = {source.name.partition(":")[2]: source for _, source in evidence.by_role()} | evidence.files
+    given = (source for sources in evidence.given.values() for source in sources)
+    known = {source.name.partition(":")[2]: source for source in given} | evidence.files
     listed = set()
     for line, entry in manifest.entries(sums):
         if entry is None:
@@ -32,17 +34,18 @@ def _check_one(evidence: Evidence, sums: Source) -> Iterator[Finding]:
             )
         elif (name := relative_name(entry.name)) is None:
             yield Finding("RING2_PATH_ESCAPES", "This entry names a path outside the run.", sums.name, line)
-        elif name in known:
-            listed.add(name)
-            if known[name].sha256 != entry.digest:
+        elif source := known.get(name) or known.get(name.rstrip(" \t")):
+            listed.add(source)
+            if source.sha256 != entry.digest:
                 yield Finding(
-                    "RING2_MANIFEST_MISMATCH",
-                    manifest.difference(known[name], entry.digest),
-                    known[name].name,
+                    "RING2_MANIFEST_MISMATCH", manifest.difference(source, entry.digest), source.name
                 )
+        elif re.search(r"\r[0-9a-fA-F]{64}", name):
+            message = "Its lines end in CR alone. Save it with LF or CRLF."
+            yield Finding("RING2_MANIFEST_MALFORMED", message, sums.name, line)
         elif evidence.target is None:  # otherwise only a part of the folder is under audit
             yield Finding("RING2_MANIFEST_FILE_MISSING", f"Line {line} of {sums.name} lists it.", name)
-    exempt = manifests(evidence)
+    listed.update(manifests(evidence))
     for name, source in evidence.files.items():
-        if name not in listed and source not in exempt:
+        if source not in listed:
             yield Finding("RING2_MANIFEST_FILE_UNLISTED", f"{sums.name} does not list it.", name)
