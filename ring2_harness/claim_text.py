@@ -7,6 +7,7 @@ from fractions import Fraction
 from ring2_harness.model import Claim
 
 _NUMBER = re.compile(r"([+-]?(?:[0-9]{1,40}\.?[0-9]{0,40}|\.[0-9]{1,40})(?:[eE][+-]?[0-9]{1,2})?)\s*(%?)")
+_FULL_FLOAT = 14  # significant digits; nobody types so many
 
 
 def typed_claim(name: str, text: str, file: str | None = None, line: int | None = None) -> Claim | None:
@@ -16,5 +17,8 @@ def typed_claim(name: str, text: str, file: str | None = None, line: int | None 
     if not match:
         return None
     number = Decimal(match[1])
-    half_unit = Fraction(10) ** int(number.as_tuple().exponent) / 2
+    _, digits, exponent = number.as_tuple()
+    # A float pasted in full is not exact to its last digit.
+    pasted = len(digits) >= _FULL_FLOAT and int(exponent) < 0
+    half_unit = None if pasted else Fraction(10) ** int(exponent) / 2
     return Claim(name, Fraction(number), half_unit, printed, bool(match[2]), file, line)

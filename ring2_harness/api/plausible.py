@@ -12,7 +12,7 @@ from ring2_harness.api.output import Sign, signing_key, write_outputs
 from ring2_harness.checks import claim_table
 from ring2_harness.checks import plausible as checks
 from ring2_harness.checks.scan import Scanner
-from ring2_harness.claim_tables.model import Table
+from ring2_harness.claim_tables.model import Mark, Place, Table
 from ring2_harness.claim_tables.relations import Relation, parse
 from ring2_harness.evidence import Evidence, gather
 from ring2_harness.findings import CannotStart, Finding, Unreadable
@@ -45,15 +45,15 @@ def plausible(
     rules = policies.load(None if policy is None else Path(policy))
     settings = rules.table("claim_table")
     totals = {name: _count(text) for name, text in {**settings.get("n", {}), **(n or {})}.items()}
-    declared = [parse(text) for text in (*settings.get("relations", ()), *relations)]
+    declared = {text: parse(text) for text in (*settings.get("relations", ()), *relations)}
     if not totals and not declared:
         raise CannotStart("There is nothing to test. Give --n COLUMN=COUNT or --relation.")
     with tuned_interpreter():
         evidence, run = gather(Path(table), rules.limits, allow_links=rules.allow_links), Run()
         tables = [t for t in _tables(evidence, run) if settings.get("table", t.number) == t.number]
-        tests = _tested(tables, totals, declared, rules, run)
+        marks = _tested(tables, totals, declared, rules, run)
         report = pipeline.conclude("plausible", evidence, rules, run)
-        receipt = build(replace(report, members=member(tables, tests.marks, rules)))
+        receipt = build(replace(report, members=member(tables, marks, rules)))
     write_outputs(receipt, out, key)
     return receipt
 
@@ -80,43 +80,55 @@ def _tables(evidence: Evidence, run: Run) -> list[Table]:
 
 
 def _tested(
-    tables: Sequence[Table], totals: Mapping[str, int], declared: Sequence[Relation], policy: Policy, run: Run
-) -> checks.Tests:
-    settings = policy.table("claim_table")
-    ignored = {place for table in tables for place in claim_table.ignored(table, settings)}
-    tests = checks.Tests(run, policy.convention, ignored)
+    tables: Sequence[Table],
+    totals: Mapping[str, int],
+    declared: Mapping[str, Relation],
+    policy: Policy,
+    run: Run,
+) -> dict[Place, Mark]:
+    tests = checks.Tests(run, policy.convention, claim_table.ignored(tables, policy))
     # In a file that could not be read, a missing column is no fault of the caller's.
     readable = bool(tables) and not run.findings
+    counted, related = {}, {}
     for name, total in totals.items():
         found = list(checks.columns(tables, [name]))
-        if not found and readable:
+        if readable and not found:
             raise _no_such(f"No column is called {name}.", tables, policy)
-        for view, (indexes,) in found:
-            for column in indexes:
-                tests.whole_counts(view, column, total)
-    for relation in declared:
+        counted[name] = [
+            m for view, (each,) in found for c in each for m in tests.whole_counts(view, c, total)
+        ]
+    for text, relation in declared.items():
         found = list(checks.columns(tables, relation.columns))
-        if readable and (not found or any(len({*map(len, indexes)}) > 1 for _, indexes in found)):
-            raise _no_such(
-                f"No table has one column for each of {', '.join(relation.columns)}.", tables, policy
-            )
+        if readable and (not found or any(len({*map(len, each)}) > 1 for _, each in found)):
+            names = ", ".join(relation.columns)
+            raise _no_such(f"No table has one column for each of {names}.", tables, policy)
         # Under headers of two levels, "F1 = harmonic_mean(P, R)" holds in each group.
-        for view, each in found:
-            for group in zip(*each, strict=False):
-                tests.relation(view, group, relation)
+        groups = [(view, group) for view, each in found for group in zip(*each, strict=False)]
+        related[text] = [m for view, group in groups for m in tests.relation(view, group, relation)]
+    return _sum_up({"whole_counts": counted, "relations": related}, run)
 
-    run.findings = list(dict.fromkeys(run.findings))
-    run.counts = dict(sorted(Counter(f"{mark.verdict}_cells" for mark in tests.marks.values()).items()))
+
+def _sum_up(results: Mapping[str, Mapping[str, Sequence[checks.Marked]]], run: Run) -> dict[Place, Mark]:
+    """`results` has, for each check, the marks from each test that was asked for."""
     run.not_checked["records"] = (
         "A consistent table need not be a true one. `ring2 audit` replays its records."
     )
-    if not tests.marks:
-        file = tables[0].file if tables else None
-        run.findings.append(Finding("RING2_TABLE_NO_CLAIM", "No number was found to test.", file))
-    elif set(run.counts) == {"untestable_cells"}:
+    every: list[checks.Marked] = []
+    for check, tests in results.items():
+        for name in (name for name, marked in tests.items() if not marked):
+            run.findings.append(Finding("RING2_TABLE_NO_CLAIM", "No number was found to test.", item=name))
+        own = [one for marked in tests.values() for one in marked]
+        every += own
+        if any(mark.verdict != "untestable" for _, mark in own):
+            run.checked.add(check)
+        elif own:
+            run.not_checked[check] = "Every denominator is too large for the digits that are printed."
+    if every and not run.checked:
         run.notes.append("This shows nothing: every denominator is too large for the test to tell.")
-        run.not_checked["whole_counts"] = "Every denominator is too large for the digits that are printed."
-    return tests
+    marks = checks.worst(every)
+    run.findings = list(dict.fromkeys(run.findings))
+    run.counts = dict(sorted(Counter(f"{mark.verdict}_cells" for mark in marks.values()).items()))
+    return marks
 
 
 def _no_such(message: str, tables: Sequence[Table], policy: Policy) -> CannotStart:

@@ -1,9 +1,9 @@
 """One audit of a whole table: each row against its own run, under one verdict."""
 
 import os
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,14 @@ from ring2_harness.receipt.tables import member
 # Audits the run at a path, under a policy, and with an answer key in place of --labels.
 AuditOne = Callable[[Path, Policy, Path | None], Report]
 _FOR_ONE_RUN = ("format", "fields", "conventions")
+# The fields of a Run that the whole does without. `_joined` has a line for each of the others.
+_NOT_JOINED = {
+    *("metrics", "headline", "curves"),  # the whole shows only the figures that the table claims
+    *("scorer", "show", "traits"),  # of use only while one run is audited
+    "claims",  # the report has them, judged
+    "labels_sha256",  # the digests of the label files stand in
+    "convention",  # set in `finish`, which knows what the runs share
+}
 
 
 def with_options(policy: Policy, file: StrPath | None, row: str | None, typed: Sequence[Claim]) -> Policy:
@@ -77,56 +85,39 @@ class _Whole:
         self._cases: list[Result] = []
         self._formats: list[str] = []
         self._conventions: list[Mapping[str, str | int]] = []
-        self._ids: list[str] = []
-        self._groups: list[str] = []
 
     def add(self, part: Report, rule: Mapping[str, Any], path: str) -> None:
         label = "/".join(filter(None, (rule["row"], rule.get("column"))))
         files = self._add_files(part.evidence, path)
+
+        def file(name: str) -> str:
+            return files.get(name) or _inside(path, part.evidence, name)
+
+        self._run = _joined(self._run, part.run, label, file, part.evidence.given[claim_table.ROLE][0].name)
+        # A run's own ring2.toml may make a warning block.
+        self._policy = self._policy.updated({"block": part.policy.rows("block")})
         self._scanner.learn(part.scanner)
         self._formats.append(part.format)
         self._conventions.append({**part.run.convention, **part.policy.convention})
-        self._tables = [replace(t, file=files[t.file]) for t in claim_table.tables(part.evidence)]
+        self._tables = [replace(t, file=file(t.file)) for t in claim_table.tables(part.evidence)]
         for one in part.claims:
-            claim = replace(one.claim, name=f"{label}/{one.claim.name}", file=files.get(one.claim.file or ""))
+            claim = replace(
+                one.claim, name=f"{label}/{one.claim.name}", file=one.claim.file and file(one.claim.file)
+            )
             figure = one.figure and replace(one.figure, per_item=None, weights=None)
             self._judged.append(replace(one, claim=claim, figure=figure))
         self._cases += [case._replace(name=f"{label}/{case.name}") for case in part.cases]
 
-        own, run = part.run, self._run
-        for finding in own.findings:
-            file = finding.file and files.get(finding.file, _inside(path, part.evidence, finding.file))
-            if not finding.code.startswith("RING2_TABLE_") or file != _claims_file(self._evidence):
-                item = f"{label}/{finding.item}" if finding.item else None if file else label
-                run.findings.append(finding._replace(file=file, item=item))
-            elif finding.item or finding.code != "RING2_TABLE_UNCHECKED":  # another run may check that table
-                run.findings.append(finding._replace(file=file))
-        self._ids += [f"{label}/{item}" for item in own.items.ids]
-        self._groups += [label] * len(own.items.ids)
-        run.checked |= own.checked
-        run.not_checked = {**own.not_checked, **run.not_checked}
-        run.counts |= {name: run.counts.get(name, 0) + count for name, count in own.counts.items()}
-        run.notes += [f"{label}: {note}" for note in own.notes]
-        run.excluded += [f"{label}/{item}" for item in own.excluded]
-        run.rewrites += own.rewrites
-        run.label_files += [files[name] for name in own.label_files if name in files]
-        if own.pairs is not None:
-            run.pairs = [*(run.pairs or ()), *(p._replace(test=f"{label}/{p.test}") for p in own.pairs)]
-
     def finish(self) -> Report:
         run, marks = self._run, claim_table.marks(self._judged)
-        run.items = Items(self._ids, groups=self._groups)
         for number, convention in enumerate(self._conventions, 1):
             for key, value in convention.items():
                 shared = all(other.get(key) == value for other in self._conventions)
                 run.convention[key if shared else f"run{number}.{key}"] = value
-        reported = {(finding.line, finding.item) for finding in run.findings}
-        for table in self._tables:
-            run.findings += _not_covered(table, marks, reported, self._policy)
-        run.findings = list(dict.fromkeys(run.findings))
-        concluded = pipeline.conclude("audit", self._evidence, self._policy, run)
+        uncovered = _not_covered(self._tables, marks, run.findings, self._policy)
+        run.findings = list(dict.fromkeys([*run.findings, *uncovered]))
         return replace(
-            concluded,
+            pipeline.conclude("audit", self._evidence, self._policy, run),
             format="+".join(dict.fromkeys(self._formats)),
             scanner=self._scanner,
             claims=self._judged,
@@ -149,6 +140,39 @@ class _Whole:
         return names
 
 
+def _joined(whole: Run, own: Run, label: str, file: Callable[[str], str], table_file: str) -> Run:
+    """`whole` with one more run. Its names get `label` in front, and `file` renames its files."""
+
+    def named(names: Sequence[str]) -> list[str]:
+        return [f"{label}/{name}" for name in names]
+
+    def findings() -> Iterator[Finding]:
+        for finding in own.findings:
+            item = finding.item
+            if not finding.code.startswith("RING2_TABLE_") or finding.file != table_file:
+                item = f"{label}/{item}" if item else None if finding.file else label
+            elif finding.code == "RING2_TABLE_UNCHECKED" and not item:
+                continue  # another run may check that table
+            yield finding._replace(file=finding.file and file(finding.file), item=item)
+
+    ids, groups = named(own.items.ids), [label] * len(own.items.ids)
+    pairs = [pair._replace(test=f"{label}/{pair.test}", file=file(pair.file)) for pair in own.pairs or ()]
+    joined: dict[str, Any] = {
+        "items": Items([*whole.items.ids, *ids], groups=[*(whole.items.groups or ()), *groups]),
+        "findings": [*whole.findings, *findings()],
+        "checked": whole.checked | own.checked,
+        "not_checked": own.not_checked | whole.not_checked,
+        "counts": whole.counts | {name: whole.counts.get(name, 0) + n for name, n in own.counts.items()},
+        "notes": whole.notes + [f"{label}: {note}" for note in own.notes],
+        "excluded": whole.excluded + named(own.excluded),
+        "rewrites": whole.rewrites + own.rewrites,
+        "label_files": [*whole.label_files, *map(file, own.label_files)],
+        "pairs": whole.pairs if own.pairs is None else [*(whole.pairs or ()), *pairs],
+    }
+    # A new field of Run raises KeyError here until it has a line above, or a place in _NOT_JOINED.
+    return Run(**{field.name: joined[field.name] for field in fields(Run) if field.name not in _NOT_JOINED})
+
+
 def _inside(path: str, evidence: Evidence, name: str) -> str:
     folder = Path(path) if evidence.target is None else Path(path).parent
     return (folder / name).as_posix()
@@ -165,26 +189,19 @@ def _given(known: list[Source], role: str, source: Source) -> Source:
     return source
 
 
-def _claims_file(evidence: Evidence) -> str:
-    return evidence.given[claim_table.ROLE][0].name
-
-
 def _not_covered(
-    table: Table, marks: Mapping[Place, Mark], reported: Container[object], policy: Policy
+    tables: Sequence[Table], marks: Mapping[Place, Mark], found: Sequence[Finding], policy: Policy
 ) -> Iterator[Finding]:
-    """`reported` has the line and item of each finding, such as that for a garbled cell of a checked row."""
-    ignored = claim_table.ignored(table, policy.table("claim_table"))
-    left = [
-        (place, cell)
-        for place, cell in table.numeric()
-        if place not in marks and place not in ignored and (cell.line, table.label(place)) not in reported
-    ]
-    if any(number == table.number for number, _, _ in marks):
-        for place, cell in left:
+    settled = marks.keys() | claim_table.ignored(tables, policy)
+    # Such as a garbled cell of a checked row.
+    reported = {(finding.line, finding.item) for finding in found}
+    for table in tables:
+        left = [(cell.line, table.label(place)) for place, cell in table.numeric() if place not in settled]
+        left = [cell for cell in left if cell not in reported]
+        if any(number == table.number for number, _, _ in marks):
             message = "No run was checked against this cell."
-            yield Finding(
-                "RING2_TABLE_CELL_UNMAPPED", message, table.file, cell.line, item=table.label(place)
-            )
-    elif left:
-        message = f"No run was checked against table {table.number}."
-        yield Finding("RING2_TABLE_UNCHECKED", message, table.file, table.line)
+            for line, item in left:
+                yield Finding("RING2_TABLE_CELL_UNMAPPED", message, table.file, line, item=item)
+        elif left:
+            message = f"No run was checked against table {table.number}."
+            yield Finding("RING2_TABLE_UNCHECKED", message, table.file, table.line)

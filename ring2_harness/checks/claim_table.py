@@ -1,13 +1,12 @@
 """The claims that a printed table makes about one run."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from ring2_harness import claim_tables
-from ring2_harness.checks.claims import Judged, scale
+from ring2_harness.checks.claims import Judged, past_one
 from ring2_harness.claim_tables import cells, names
-from ring2_harness.claim_tables.model import Cell, Heading, Mark, Place, Table, View
+from ring2_harness.claim_tables.model import Heading, Mark, Place, Table, View
 from ring2_harness.claim_text import typed_claim
 from ring2_harness.evidence import Evidence
 from ring2_harness.findings import Finding, Unreadable
@@ -15,12 +14,12 @@ from ring2_harness.model import Claim, Run
 from ring2_harness.policy import Policy
 
 ROLE = "claims"
-_METRIC_CORNERS = {"metric", "metrics", "measure", "name", "figure", "row"}
+_METRIC_CORNERS = {"metric", "metrics", "measure", "name", "figure"}
 _UNKNOWN_HEADER = (
     "A header names no metric. Under [claim_table] in the --policy file, add "
     'aliases = { "HEADER" = "METRIC" } or ignore = ["HEADER"].'
 )
-_FULL_FLOAT = 14  # significant digits; nobody types so many
+_MOST_COMPARED = 200  # cells of a column, to tell whether it is in percent
 
 
 @dataclass(frozen=True)
@@ -48,8 +47,8 @@ def claims(evidence: Evidence, policy: Policy, run: Run) -> list[Claim]:
     except Unreadable as error:
         run.findings.append(error.finding)
         found = []
-    reader = _Reader(run, policy, settings)
-    made = [claim for view, row in reader.rows(found) for claim in reader.claims(view, row)]
+    reader = _Reader(found, run, policy)
+    made = [claim for view, row in reader.rows() for claim in reader.claims(view, row)]
     if not made and not reader.undecided:
         why = "No table in this file holds a number."
         if found:
@@ -59,116 +58,111 @@ def claims(evidence: Evidence, policy: Policy, run: Run) -> list[Claim]:
     return made
 
 
-def ignored(table: Table, settings: Mapping[str, Any]) -> set[Place]:
+def ignored(tables: Sequence[Table], policy: Policy) -> set[Place]:
     """The cells in the rows and columns that the policy leaves out."""
-    rows, columns = (
-        {index for name in settings.get("ignore", ()) for index in names.find(headings, name)}
-        for headings in (table.rows, table.columns)
-    )
-    return {(table.number, r, c) for r in rows for c in range(len(table.columns))} | {
-        (table.number, r, c) for c in columns for r in range(len(table.rows))
+    return {
+        view.place(row, column)
+        for table in tables
+        for view in (View(table), View(table, turned=True))
+        for name in policy.table("claim_table").get("ignore", ())
+        for row in names.find(view.rows, name)
+        for column in range(len(view.columns))
     }
 
 
 def marks(judged: Sequence[Judged]) -> dict[Place, Mark]:
+    """Where several runs were checked against one cell, the first that does not match stands."""
     found: dict[Place, Mark] = {}
     for one in judged:
-        claim, figure = one.claim, one.figure
-        if not isinstance(claim, CellClaim) or found.get(claim.place, Mark("match")).verdict != "match":
-            continue
-        if figure is None:
-            found[claim.place] = Mark("unchecked", note="It cannot be recomputed.")
-            continue
-        value = None if figure.value is None else float(figure.value * scale(claim, figure))
-        ways = "; or if ".join(" and ".join(c.meaning for c in way) for way in one.explained_by[:4])
-        verdict = Mark("match") if one.verdict == "match" else Mark("mismatch")
-        found[claim.place] = verdict._replace(recomputed=value, note=ways and f"It fits if {ways}.")
+        if isinstance(one.claim, CellClaim) and found.get(one.claim.place, Mark("match")).verdict == "match":
+            found[one.claim.place] = _mark(one)
     return found
 
 
-class _Reader:
-    def __init__(self, run: Run, policy: Policy, settings: Mapping[str, Any]) -> None:
-        self.undecided = False  # several rows could be meant
-        self._run, self._convention, self._settings = run, policy.convention, settings
-        self._metrics = names.Metrics(run, policy.convention, settings.get("aliases", {}))
-        self._ignored: dict[int, set[Place]] = {}
+def _mark(judged: Judged) -> Mark:
+    if judged.verdict == "unverifiable":
+        return Mark("unchecked", note="It cannot be recomputed.")
+    return Mark(judged.verdict, judged.recomputed, judged.fits_if and f"It fits if {judged.fits_if}.")
 
-    def rows(self, found: Sequence[Table]) -> list[tuple[View, int]]:
+
+class _Reader:
+    def __init__(self, tables: Sequence[Table], run: Run, policy: Policy) -> None:
+        self.undecided = False  # several rows could be meant
+        self._tables, self._run = tables, run
+        self._convention, self._settings = policy.convention, policy.table("claim_table")
+        self._metrics = names.Metrics(run, policy.convention, self._settings.get("aliases", {}))
+        self._ignored = ignored(tables, policy)
+
+    def rows(self) -> list[tuple[View, int]]:
         """The rows that are about this run."""
-        self._ignored = {table.number: ignored(table, self._settings) for table in found}
-        views = [self._view(table) for table in found]
+        views = [self._view(table) for table in self._tables]
         # Where no header resolves, every number is reported as one that cannot be recomputed.
-        about = [view for view in views if any(self._metric(h) for _, h in self._columns(view))] or views
-        wanted = self._settings.get("row")
-        if wanted:
-            about += [
-                view for view in views if view not in about and names.find(view.rows, wanted, brackets=False)
-            ]
-        for view in views:
-            if view not in about and any(p not in self._left_out(view) for p, _ in view.table.numeric()):
-                message = f"No header of table {view.table.number} names a metric, so it was not checked."
-                self._add("RING2_TABLE_UNCHECKED", message, view.table, view.table.line)
-        if wanted:
+        known = [view for view in views if any(self._metric(h) for _, h in self._columns(view))] or views
+        if wanted := self._settings.get("row"):
             # "BM25" is "BM25 (ours)" only if no table has a plain "BM25".
-            loose = not any(names.find(view.rows, wanted, brackets=False) for view in about)
-            return [(view, row) for view in about for row in names.find(view.rows, wanted, brackets=loose)]
-        return [(view, row) for view in about for row in self._only_rows(view)]
+            plain = [(view, row) for view in views for row in names.find(view.rows, wanted, brackets=False)]
+            rows = plain or [(view, row) for view in known for row in names.find(view.rows, wanted)]
+            used = [view for view, _ in rows]
+        else:
+            rows, used = [(view, row) for view in known for row in self._only_rows(view)], known
+        for view in views:
+            table = view.table
+            if view not in used and any(place not in self._ignored for place, _ in table.numeric()):
+                lacks = "row of that name" if view in known else "header that names a metric"
+                message = f"Table {table.number} has no {lacks}, so it was not checked."
+                self._add("RING2_TABLE_UNCHECKED", message, table, table.line)
+        return rows
 
     def claims(self, view: View, row: int) -> Iterator[Claim]:
         for column, heading in self._columns(view):
             cell, place = view.cell(row, column), view.place(row, column)
-            if place in self._left_out(view):
+            if place in self._ignored:
                 continue
-            metric = self._metric(heading)
+            metric, where = self._metric(heading), (view.table, cell.line, view.table.label(place))
             if cell.kind == "number":
-                if metric and self._metrics.is_group(view.rows[row]):
-                    metric = self._metrics.in_row(view.rows[row], metric)
+                if metric and (group := self._metrics.group(view.rows[row], heading.section)):
+                    metric = self._metrics.within(group, metric)
                 if not metric and _UNKNOWN_HEADER not in self._run.notes:
                     self._run.notes.append(_UNKNOWN_HEADER)
-                yield self._claim(view, row, column, metric or heading.name, cell)
+                yield self._claim(view, row, column, metric or heading.name)
             elif metric and cell.kind != "blank":
-                self._add(
-                    "RING2_TABLE_CELL_UNREADABLE", cell.why, view.table, cell.line, view.table.label(place)
-                )
+                self._add("RING2_TABLE_CELL_UNREADABLE", cell.why, *where)
             elif cell.kind == "garbled" or cell.measure:
                 message = "This is not one plain number, and its header names no metric."
-                self._add("RING2_TABLE_UNCHECKED", message, view.table, cell.line, view.table.label(place))
+                self._add("RING2_TABLE_UNCHECKED", message, *where)
 
-    def _claim(self, view: View, row: int, column: int, name: str, cell: Cell) -> Claim:
+    def _claim(self, view: View, row: int, column: int, name: str) -> Claim:
+        cell = view.cell(row, column)
         claim = typed_claim(name, cell.printed, view.table.file, cell.line)
         assert claim is not None  # or the cell would not be a number
         if cell.spread:
             self._run.not_checked["spreads"] = "What follows a table's number after ± or in brackets."
-        if len(cell.printed.lstrip("+-0.").replace(".", "")) >= _FULL_FLOAT:
-            claim = replace(claim, tolerance=None)
         percent = claim.percent or self._in_percent(view, row, column, name)
         return CellClaim(**{**vars(claim), "percent": percent}, place=view.place(row, column))
 
     def _in_percent(self, view: View, row: int, column: int, name: str) -> bool:
         figure = self._run.figure(name, self._convention)
-        said = (
-            *view.columns[column].parts,
-            *(view.rows[row].parts if view.turned else ()),
-            view.table.corner,
-        )
         if figure is None or figure.in_percent:
             return False
-        if not figure.rate and not cells.says_percent(view.columns[column].parts):
+        if cells.says_percent(view.columns[column].parts):
+            return figure.rate or not past_one(figure.value)
+        if not figure.rate:
             return False
-        if cells.says_percent(said):
-            return figure.rate or -1 <= (figure.value or 0) <= 1
+        # A sign that is not on the metric's own header covers only rates.
+        if cells.says_percent((view.table.corner, *(view.rows[row].parts if view.turned else ()))):
+            return True
         # Among 64.5 and 48.9, a 0.9 is a percentage too.
-        others = (typed_claim("", view.cell(r, column).printed) for r in range(min(len(view.rows), 200)))
-        large = [other.percent or not -1 <= (other.value or 0) <= 1 for other in others if other]
+        printed = (view.cell(r, column).printed for r in range(min(len(view.rows), _MOST_COMPARED)))
+        large = [
+            other.percent or past_one(other.value) for text in printed if (other := typed_claim("", text))
+        ]
         return 2 * sum(large) > len(large)
 
     def _view(self, table: Table) -> View:
+        """Metrics are the columns, unless more rows name one, or a corner such as "Metric" breaks a tie."""
         upright, turned = View(table), View(table, turned=True)
-        across, down = self._resolved(upright), self._resolved(turned)
-        by_corner = table.corner.casefold() in _METRIC_CORNERS
-        if across == down:
-            return turned if by_corner and len(table.columns) == 1 and table.corner != "row" else upright
-        return turned if down > across else upright
+        listed = table.corner.casefold() in _METRIC_CORNERS and len(table.columns) == 1
+        return turned if (self._resolved(turned), listed) > (self._resolved(upright), False) else upright
 
     def _metric(self, heading: Heading) -> str | None:
         return self._metrics.named(heading) or self._metrics.of_group(heading)
@@ -186,15 +180,14 @@ class _Reader:
                 yield index, next(filter(self._metrics.named, readings), own)
 
     def _only_rows(self, view: View) -> list[int]:
-        """With no row asked for: the one candidate, or each part of the run."""
+        """With no row asked for: the one candidate, or the one for each part of the run."""
 
         def counts(row: int, column: int) -> bool:
-            numeric = view.cell(row, column).numeric
-            return numeric and view.place(row, column) not in self._left_out(view)
+            return view.cell(row, column).numeric and view.place(row, column) not in self._ignored
 
         columns = [column for column, _ in self._columns(view)]
         rows = [row for row in range(len(view.rows)) if any(counts(row, column) for column in columns)]
-        if sum(not self._metrics.is_group(view.rows[row]) for row in rows) <= 1:
+        if len({self._metrics.group(view.rows[row]) for row in rows}) == len(rows):
             return rows
         self.undecided = True
         message = f"One of {len(rows)} rows that could be this run's."
@@ -202,9 +195,6 @@ class _Reader:
             line = view.cell(row, columns[0]).line
             self._add("RING2_TABLE_ROW_AMBIGUOUS", message, view.table, line, view.rows[row].name)
         return []
-
-    def _left_out(self, view: View) -> set[Place]:
-        return self._ignored[view.table.number]
 
     def _add(self, code: str, message: str, table: Table, line: int | None, item: str | None = None) -> None:
         self._run.findings.append(Finding(code, message, table.file, line, item=item))

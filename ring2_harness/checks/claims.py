@@ -16,10 +16,11 @@ _ROUNDINGS = (
     Choice("rounding", "truncate", "the figure was truncated, not rounded"),
     Choice("rounding", "nearest", "the figure was rounded, not truncated"),
 )
-_RELATIVE = Fraction(1, 10**9)
+RELATIVE = Fraction(1, 10**9)  # how far off a full float may be
 _FLOAT_NOISE = Fraction(1, 10**14)
 _MOST_EXPLAINED = 40  # past this many mismatches, the records are wrong rather than the convention
 _MOST_PAIRED = 8  # mismatches for which pairs of conventions are tried, which takes much longer
+_MOST_WORDED = 4  # explanations in one message
 _NEIGHBOURS = 10  # printed values on each side of a claim, by which a chance fit is judged
 
 # A figure, and the convention that gave it.
@@ -37,17 +38,27 @@ class Judged:
     advice: str = ""
     declared: tuple[Choice, ...] = ()  # the conventions that the policy already has
 
+    @property
+    def recomputed(self) -> Number | None:
+        """On the scale that the claim is printed on."""
+        figure = self.figure
+        return None if figure is None or figure.value is None else figure.value * scale(self.claim, figure)
+
+    @property
+    def fits_if(self) -> str:
+        return "; or if ".join(map(meaning, self.explained_by[:_MOST_WORDED]))
+
 
 def fits(claim: Claim, figure: Figure | None, convention: Convention) -> bool:
     if figure is None or figure.value is None or claim.value is None:
         return figure is not None and figure.value is None and claim.value is None
-    if not (_finite(figure.value) and _finite(claim.value)):
+    if not (finite(figure.value) and finite(claim.value)):
         return False
     exact, claimed = Fraction(figure.value) * scale(claim, figure), Fraction(claim.value)
     # A figure computed in floats may land a hair outside an end that it really touches.
     noise = abs(exact) * _FLOAT_NOISE if isinstance(figure.value, float) else 0
     if claim.tolerance is None:
-        return abs(exact - claimed) <= max(abs(exact) * _RELATIVE, _FLOAT_NOISE)
+        return abs(exact - claimed) <= max(abs(exact) * RELATIVE, _FLOAT_NOISE)
     if claim.printed and convention.get("rounding") == "truncate":
         return exact * claimed >= 0 and -noise <= abs(exact) - abs(claimed) < 2 * claim.tolerance - noise
     return abs(exact - claimed) <= claim.tolerance + noise
@@ -55,8 +66,13 @@ def fits(claim: Claim, figure: Figure | None, convention: Convention) -> bool:
 
 def scale(claim: Claim, figure: Figure) -> int:
     """100 where the claim is a percentage. A bare 0.9 never is: it would pass a true 0.009."""
-    past_one = claim.printed is not None and figure.rate and not -1 <= (claim.value or 0) <= 1
-    return 100 if (claim.percent or past_one) and not figure.in_percent else 1
+    implied = claim.printed is not None and figure.rate and past_one(claim.value)
+    return 100 if (claim.percent or implied) and not figure.in_percent else 1
+
+
+def past_one(value: Number | None) -> bool:
+    """Whether it is too large to be a rate."""
+    return not -1 <= (value or 0) <= 1
 
 
 def judge(claims: Sequence[Claim], run: Run, convention: Convention) -> list[Judged]:
@@ -125,7 +141,7 @@ def _differ(one: Figure | None, other: Figure) -> bool:
     if one is None or one.value is None or other.value is None:
         return one is None or one.value != other.value
     return not (
-        _finite(one.value) and _finite(other.value) and math.isclose(one.value, other.value, rel_tol=1e-13)
+        finite(one.value) and finite(other.value) and math.isclose(one.value, other.value, rel_tol=1e-13)
     )
 
 
@@ -140,6 +156,10 @@ def _is_coarse(claim: Claim, trials: Sequence[_Trial]) -> bool:
     around = [claim.value + n * step for n in range(-_NEIGHBOURS, _NEIGHBOURS + 1) if n]
     fitted = sum(any(fits(replace(claim, value=value), *t) for t in distinct.values()) for value in around)
     return 3 * fitted >= len(around)
+
+
+def meaning(choices: Sequence[Choice]) -> str:
+    return " and ".join(choice.meaning for choice in choices)
 
 
 def declaration(choices: Sequence[Choice]) -> str:
@@ -168,15 +188,10 @@ def findings(judged: Sequence[Judged]) -> Iterator[Finding]:
 
 def _mismatch(judged: Judged, figure: Figure) -> str:
     claim = judged.claim
-    recomputed = None if figure.value is None else figure.value * scale(claim, figure)
-    message = (
-        f"Claimed {claim.printed or show(claim.value)}, recomputed {show(recomputed)}{'%' * claim.percent}."
-    )
+    claimed = claim.printed or show(claim.value)
+    message = f"Claimed {claimed}, recomputed {show(judged.recomputed)}{'%' * claim.percent}."
     if judged.explained_by:
-        ways = "; or if ".join(
-            " and ".join(c.meaning for c in choices) for choices in judged.explained_by[:4]
-        )
-        message += f" The claim fits if {ways}."
+        message += f" The claim fits if {judged.fits_if}."
         if judged.coarse:
             message += " The claim is too coarse for this fit to mean much."
         needed = {choice.key: choice for choice in (*judged.declared, *judged.explained_by[0])}
@@ -193,8 +208,8 @@ def _mismatch(judged: Judged, figure: Figure) -> str:
 
 
 def show(value: Number | None) -> str:
-    return "null" if value is None else f"{float(value):.10g}" if _finite(value) else "no finite number"
+    return "null" if value is None else f"{float(value):.10g}" if finite(value) else "no finite number"
 
 
-def _finite(value: Number) -> bool:
+def finite(value: Number) -> bool:
     return -1e300 < value < 1e300  # false of NaN too

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from fractions import Fraction
 
-from ring2_harness.checks.claims import show
+from ring2_harness.checks.claims import finite, show
 from ring2_harness.findings import Finding
 from ring2_harness.model import Number, Run
 from ring2_harness.policy import Policy
@@ -34,7 +34,7 @@ def check(run: Run, policy: Policy) -> Iterator[Finding]:
 
 
 def _at_least(value: Number, bound: float) -> bool:
-    if not -1e300 < bound < 1e300:
+    if not finite(bound):
         return value >= bound
     if isinstance(value, float):
         # A mean of floats may land a hair under a bound that it really touches.

@@ -65,10 +65,9 @@ def _grids(source: Source) -> Sequence[Grid]:
 
             return latex.grids(source.text(), source.name)
         case "json":
-            source.json(allow_nan=True)  # which refuses a repeated key, and names any fault
-            return documents.json_grids(source.text(), source.name)
+            return documents.json_grids(source)
         case "toml":
-            return documents.toml_grids(source.text(), source.name)
+            return documents.toml_grids(source)
     rows = islice(delimited.grid(source), _MOST_CELLS + 1)
     return [Grid([[Text(cell, line) for cell in cells] for line, cells in rows])]
 

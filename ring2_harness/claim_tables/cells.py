@@ -14,7 +14,9 @@ _LONGEST = 400  # anything longer is prose
 _ASCII = str.maketrans("−０１２３４５６７８９．，％＋－（）", "-0123456789.,%+-()")
 _RAISED = r"\^\{[^{}]*\}|\[\^[^\[\]]*\]|[⁰¹²³⁴-⁹ᵃ-ᶻ]"
 # Footnote marks, arrows, medals and invisible characters.
-_MARKS = re.compile(rf"{_RAISED}|[*∗⋆★☆†‡§¶↑↓⇑⇓▲▼△▽♠♣♦◊⬆⬇\U0001f300-\U0001faff\ufe0f\u200b-\u200d\ufeff]")
+_MARKS = re.compile(
+    rf"{_RAISED}|[*∗⋆★☆⭐✓✔✅†‡§¶↑↓⇑⇓▲▼△▽♠♣♦◊⬆⬇\U0001f300-\U0001faff\ufe0f\u200b-\u200d\ufeff]"
+)
 _BLANK = re.compile(r"[-–—−_/.?\s]*|n\.?/?a\.?|nan|null|none", re.IGNORECASE)
 _SPREAD = re.compile(
     r"(?:(?:±|\+/?-)\s*[0-9.,]+\s*%?|_\{[^{}]*\}|\([-+±−–0-9.,;%\s]*\)|\[[-+±−–0-9.,;%\s]*\])\s*"
@@ -23,6 +25,7 @@ _SPREAD = re.compile(
 _TYPED_NOTE = re.compile(r"([.,][0-9]+%?)\s*(?:\^\w{1,2}\^?|\[[a-z]\]|\([a-z]\))$")
 _LEADING = re.compile(r"([-+]?[0-9.,]*[0-9](?:[eE][-+]?[0-9]+)?)\s*(%?)\s*")
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}(,[0-9]{3})+(\.[0-9]+)?")
+_GROUPED_BY_POINTS = re.compile(r"[-+]?[1-9][0-9]{0,2}(\.[0-9]{3})+(,[0-9]+)?")
 _LIKE_A_NUMBER = re.compile(r"[^\w@]*[0-9]*[.,][0-9]+(?![0-9]|\s?[BMKbmk]\b).*|[^\w@]*[0-9][0-9\W]*")
 _MEASURE = re.compile(r"\W*[0-9][0-9.,]*\s?[^\s0-9]{1,8}")
 _UNITS = re.compile(
@@ -45,8 +48,7 @@ def read(text: Text, decimals: Decimals = "point") -> Cell:
         if _either_way(digits) and decimals == "unknown":
             why = "Its comma may mark decimals or thousands. Write it with a point, or with no comma."
             return Cell("garbled", text.line, why=why)
-        grouped = _GROUPED.fullmatch(digits) and not (_either_way(digits) and decimals == "comma")
-        printed = digits.replace(",", "" if grouped else ".")
+        printed = _with_point(digits, decimals)
         # In "64.5 ± 1.2%", the sign is for both.
         printed += "%" if match[2] or (rest.endswith("%") and not rest.startswith(("(", "["))) else ""
         if _SPREAD.sub("", rest) in ("", "%") and typed_claim("", printed):
@@ -61,8 +63,17 @@ def decimals_of(texts: Iterable[Text]) -> Decimals:
     leading = (_LEADING.match(_plain(text.text[:_LONGEST])) for text in texts)
     sure = [match[1] for match in leading if match and not _either_way(match[1])]
     comma = any("," in digits and not _GROUPED.fullmatch(digits) for digits in sure)
+    # Beside a decimal comma, 1.234 may be a thousand and more.
+    sure = [digits for digits in sure if not (comma and _GROUPED_BY_POINTS.fullmatch(digits))]
     point = any("." in digits or _GROUPED.fullmatch(digits) for digits in sure)
     return "unknown" if comma == point else "comma" if comma else "point"
+
+
+def _with_point(digits: str, decimals: Decimals) -> str:
+    """With a point for decimals, and nothing between thousands."""
+    if decimals == "comma" and (_either_way(digits) or _GROUPED_BY_POINTS.fullmatch(digits)):
+        return digits.replace(".", "").replace(",", ".")
+    return digits.replace(",", "" if _GROUPED.fullmatch(digits) else ".")
 
 
 def _plain(text: str) -> str:

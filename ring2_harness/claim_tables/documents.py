@@ -4,10 +4,11 @@ import json
 import re
 import tomllib
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ring2_harness.claim_tables.model import Grid, Text
+from ring2_harness.evidence import Source
 from ring2_harness.findings import Finding, Unreadable
 
 # A comment, or a word or string that is a key if ":" or "=" follows.
@@ -17,21 +18,29 @@ _WRAPPERS = {"claims", "results", "metrics", "rows", "table"}
 Record = dict[tuple[str, ...], Text]
 
 
-def json_grids(text: str, file: str) -> list[Grid]:
-    return _parsed(text, file, lambda: json.loads(text, parse_float=str, parse_int=str))
+def json_grids(source: Source) -> list[Grid]:
+    source.json(allow_nan=True)  # which refuses a repeated key, and names any fault
+    text = source.text()
+    return _laid_out(json.loads(text, parse_float=str, parse_int=str), text, source.name)
 
 
-def toml_grids(text: str, file: str) -> list[Grid]:
-    return _parsed(text, file, lambda: tomllib.loads(text, parse_float=lambda n: n.replace("_", "")))
-
-
-def _parsed(text: str, file: str, parse: Callable[[], Any]) -> list[Grid]:
+def toml_grids(source: Source) -> list[Grid]:
+    text = source.text()
     try:
-        return list(_grids(_located(parse(), _key_lines(text))))
+        document = tomllib.loads(text, parse_float=lambda digits: digits.replace("_", ""))
     except (ValueError, RecursionError) as error:
-        line = re.search(r"at line (\d+)", str(error))
-        message = "Its syntax is broken, or it is not laid out as a table of numbers."
-        raise Unreadable(Finding("RING2_TABLE_MALFORMED", message, file, line and int(line[1]))) from None
+        at = re.search(r"at line (\d+)", str(error))
+        finding = Finding("RING2_TABLE_MALFORMED", "This is not valid TOML.", source.name, at and int(at[1]))
+        raise Unreadable(finding) from None
+    return _laid_out(document, text, source.name)
+
+
+def _laid_out(document: Any, text: str, file: str) -> list[Grid]:
+    try:
+        return list(_grids(_located(document, _key_lines(text))))
+    except (ValueError, RecursionError):
+        message = "It is not laid out as a table of numbers."
+        raise Unreadable(Finding("RING2_TABLE_MALFORMED", message, file)) from None
 
 
 def _key_lines(text: str) -> Mapping[str, deque[int]]:

@@ -3,13 +3,14 @@
 import logging
 import re
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 
 from pylatexenc import latex2text, latexwalker, macrospec
 
-from ring2_harness.claim_tables.model import Grid, Text, spanned
+from ring2_harness.claim_tables.model import Grid, Text, span
 from ring2_harness.findings import Finding, Unreadable
 
 # Each environment, with the number of arguments in braces that come before its rows.
@@ -60,7 +61,7 @@ logging.getLogger("pylatexenc").addHandler(logging.NullHandler())
 def grids(text: str, file: str) -> list[Grid]:
     text = _UNSEEN.sub(lambda match: match[1] or "\n" * match[0].count("\n"), text)
     text = re.sub(r"\\cmidrule(?: *\[[^\]\n]*\])?(?: *\([^)\n]*\))?", r"\\cline", text)
-    own = {name: (int(n or 0), body) for name, n, body in _DEFINITION.findall(text) if body.count("#") < 10}
+    own = _own_macros(text)
     # Twice, for a macro in another's body or argument.
     text = "".join(_expanded("".join(_expanded(text, own)), own))
     line_ends = [match.start() for match in re.finditer("\n", text)]
@@ -100,8 +101,17 @@ def plain(source: str) -> str:
         return source
 
 
+def _own_macros(text: str) -> dict[str, tuple[int, str]]:
+    """Each macro's number of arguments and its body. One with two meanings is left unknown."""
+    meanings = {(name, int(count or 0), body) for name, count, body in _DEFINITION.findall(text)}
+    times = Counter(name for name, _, _ in meanings)
+    return {
+        name: (count, body) for name, count, body in meanings if times[name] == 1 and body.count("#") < 10
+    }
+
+
 def _expanded(text: str, own: Mapping[str, tuple[int, str]]) -> Iterator[str]:
-    """`own` gives each macro's number of arguments and its body. Lines keep their numbers."""
+    """Lines keep their numbers."""
     done, room = 0, len(text) + 100_000  # so that macros cannot blow a small file up
     for use in re.finditer(r"\\\\|\\([A-Za-z]+)", text):
         if use[1] not in own or use.start() < done:
@@ -162,7 +172,7 @@ def _rows(body: str, offset: int, line_at: Callable[[int], int]) -> Iterator[lis
         source = shown.latex_verbatim() if shown else ""
         position = shown.pos + len(source) - len(source.lstrip()) if shown else len(body)
         wide = [_arguments(own)[0] for own in cell if getattr(own, "macroname", "") == "multicolumn"]
-        row += spanned(Text(_text(cell).strip(), line_at(offset + position)), _text(wide).strip())
+        row += [Text(_text(cell).strip(), line_at(offset + position))] * span(_text(wide).strip())
         cell = []
         if ends_row:
             yield row

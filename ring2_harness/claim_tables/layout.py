@@ -9,6 +9,7 @@ from ring2_harness.claim_tables import cells
 from ring2_harness.claim_tables.model import Cell, Grid, Heading, Table, Text
 
 _NAMING = {"model", "system", "method", "run", "name", "metric", "measure", "split", "retriever", "row"}
+_PARTS = {"split", "subset", "task", "domain", "dataset"}  # these name a row wherever they stand
 _COUNTING = {"", "#", "rank", "no", "no.", "id", "index", "unnamed: 0"}
 _LONGEST_NAME = 80  # anything longer is a description
 
@@ -29,12 +30,7 @@ def table(grid: Grid, file: str, number: int) -> Table | None:
     rest = [c for c in range(len(headers)) if c not in naming]
     if not any(row[c].numeric for row in read for c in rest):
         return None
-    # Text under a metric's name is a spoilt number, and only the run can tell which headers are metrics.
-    doubtful = [c for c in naming if " ".join(headers[c]).casefold() not in _NAMING | _COUNTING]
-    doubtful = [
-        c for c in doubtful if c or any(re.search(r"(?<![\w-])[0-9]*[.,][0-9]", row[c].text) for row in body)
-    ]
-    rest = sorted([*rest, *doubtful])
+    rest = sorted([*rest, *(c for c in naming if _may_be_spoilt_numbers(c, headers[c], body))])
     # A column that only counts the rows is not their name.
     naming = [c for c in naming if any(row[c].kind != "number" for row in read)] or naming
     return Table(
@@ -144,7 +140,16 @@ def _naming_columns(
         if c == len(titles) - 1 or not (words or counts or title in _NAMING):
             break
         naming.append(c)
-    return naming or [c for c, title in enumerate(titles) if title in _NAMING]
+    naming = naming or [c for c, title in enumerate(titles) if title in _NAMING]
+    parts = [c for c, title in enumerate(titles) if title in _PARTS and c not in naming]
+    return naming + [c for c in parts if not any(row[c].numeric for row in body)]
+
+
+def _may_be_spoilt_numbers(column: int, header: Sequence[str], body: Sequence[Row]) -> bool:
+    """Text under a metric's name is a spoilt number, and only the run can tell which headers are metrics."""
+    if " ".join(header).casefold() in _NAMING | _COUNTING:
+        return False
+    return column > 0 or any(re.search(r"(?<![\w-])[0-9]*[.,][0-9]", row[0].text) for row in body)
 
 
 def _row_headings(names: list[list[str]], sections: Sequence[str]) -> list[Heading]:
@@ -162,7 +167,8 @@ def _row_headings(names: list[list[str]], sections: Sequence[str]) -> list[Headi
     ):
         times = Counter(shown)
         shown = [more if times[name] > 1 else name for name, more in zip(shown, fuller, strict=True)]
-    return _distinct([Heading(_short(name) or f"row {r + 1}", parts[r]) for r, name in enumerate(shown)])
+    shown = [_short(name) or f"row {number}" for number, name in enumerate(shown, 1)]
+    return _distinct([*map(Heading, shown, parts, sections)])
 
 
 def _short(name: str) -> str:
@@ -176,6 +182,6 @@ def _distinct(headings: Sequence[Heading]) -> list[Heading]:
     distinct = []
     for heading in headings:
         seen[heading.name] += 1
-        numbered = Heading(f"{heading.name} #{seen[heading.name]}", heading.parts)
+        numbered = heading._replace(name=f"{heading.name} #{seen[heading.name]}")
         distinct.append(numbered if times[heading.name] > 1 else heading)
     return distinct

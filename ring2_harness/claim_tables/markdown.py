@@ -1,7 +1,7 @@
 """The tables of a Markdown page, as GitHub shows them: none from a code block or a comment."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from html import escape
 
 from markdown_it import MarkdownIt
@@ -10,7 +10,7 @@ from markdown_it.token import Token
 from ring2_harness.claim_tables import html
 from ring2_harness.claim_tables.model import Grid, Text
 
-_TAGS = {"s_open": "<s>", "s_close": "</s>"}
+_TAGS = {"s_open": "<s>", "s_close": "</s>", "softbreak": "\n", "hardbreak": "\n"}
 
 
 def grids(text: str) -> list[Grid]:
@@ -22,19 +22,21 @@ def grids(text: str) -> list[Grid]:
     text = re.sub(r"(?m)^( {0,3})\[\^", r"\1\\[^", text.replace("\r\n", "\n").replace("\r", "\n"))
     parser.block.parse(text, parser, references, tokens)
 
-    def plain(markup: str) -> str:
-        if not re.search(r"[*_`~$<&\[\\]", markup):
-            return markup
+    def as_html(markup: str) -> str:
         parts = re.split(r"\$([^$]+)\$", markup)
         parts[1::2] = [re.sub(r"([\\_*~<])", r"\\\1", _maths(part)) for part in parts[1::2]]
-        inline = parser.parseInline("".join(parts), references)[0].children or ()
-        return html.plain("".join(map(_as_html, inline)))
+        return "".join(map(_tag_or_text, parser.parseInline("".join(parts), references)[0].children or ()))
+
+    def plain(markup: str) -> str:
+        return html.plain(as_html(markup)) if re.search(r"[*_`~$<&\[\\]", markup) else markup
 
     found = [
         Grid([[Text(plain(cell), line) for cell in row] for line, row in rows], headed=True)
         for rows in _tables(tokens)
     ]
-    return sorted([*found, *html.grids(_html_only(tokens))], key=lambda grid: grid.rows[0][0].line or 0)
+    if "<table" in text.lower():
+        found += html.grids(_page(tokens, as_html))
+    return sorted(found, key=lambda grid: grid.rows[0][0].line or 0)
 
 
 def _tables(tokens: Sequence[Token]) -> Iterator[list[tuple[int, list[str]]]]:
@@ -49,7 +51,7 @@ def _tables(tokens: Sequence[Token]) -> Iterator[list[tuple[int, list[str]]]]:
             rows = []
 
 
-def _as_html(token: Token) -> str:
+def _tag_or_text(token: Token) -> str:
     if token.type in ("text", "code_inline"):
         return escape(token.content)
     return token.content if token.type == "html_inline" else _TAGS.get(token.type, "")
@@ -61,11 +63,12 @@ def _maths(source: str) -> str:
     return latex.plain("$" + re.sub(r"\\*%", r"\\%", source.strip("`")) + "$")
 
 
-def _html_only(tokens: Sequence[Token]) -> str:
-    """The page's blocks of HTML, each on its own lines."""
+def _page(tokens: Sequence[Token], as_html: Callable[[str], str]) -> str:
+    """The blocks of HTML, each on its own lines, and the paragraphs, since a cell may hold one."""
     blocks, line = [], 0
-    for token in tokens:
-        if token.type == "html_block" and token.map:
-            blocks += ["\n" * (token.map[0] - line), token.content]
-            line = token.map[0] + token.content.count("\n")
+    for index, token in enumerate(tokens):
+        if token.type in ("html_block", "paragraph_open", "heading_open") and token.map:
+            block = token.content or as_html(tokens[index + 1].content)
+            blocks += ["\n" * (token.map[0] - line), block]
+            line = token.map[0] + block.count("\n")
     return "".join(blocks)

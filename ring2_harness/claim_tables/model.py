@@ -1,8 +1,10 @@
 """A printed table, before and after its headers have been told from its numbers."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
+
+from ring2_harness.model import Number
 
 Place = tuple[int, int, int]  # the table's number, then a row's and a column's index
 _WIDEST_SPAN = 200
@@ -44,6 +46,7 @@ class Heading(NamedTuple):
 
     name: str  # as short as will tell it from the others; the only part that an output shows
     parts: tuple[str, ...] = ()  # outermost first, such as a dataset and then a metric
+    section: str = ""  # the subheading that a row stands under
 
 
 @dataclass(frozen=True)
@@ -89,14 +92,10 @@ class Mark(NamedTuple):
     """What became of one cell."""
 
     verdict: Literal["match", "mismatch", "consistent", "inconsistent", "untestable", "unchecked"]
-    recomputed: float | None = None  # on the scale that the cell is printed on
+    recomputed: Number | None = None  # on the scale that the cell is printed on
     note: str = ""
 
 
-def spanned(text: Text, width: str) -> Iterable[Text]:
-    """A cell once for each column that it covers."""
-    return [text] * span(width)
-
-
 def span(text: str) -> int:
+    """How many rows or columns a merged cell covers."""
     return max(1, min(int(text), _WIDEST_SPAN)) if text.isdecimal() and len(text) < 9 else 1

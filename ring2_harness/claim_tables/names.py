@@ -5,25 +5,26 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from ring2_harness.claim_tables.cells import bare
 from ring2_harness.claim_tables.model import Heading
+from ring2_harness.evidence.folder import normal
 from ring2_harness.model import Convention, Run
 
 _WHOLE_RUN = {"all", "overall", "total"}
 
 
 def key(name: str) -> str:
-    """Equal for names that differ only in case and separators."""
-    return re.sub(r"[\s_/\-–]+", "", name.casefold())
+    """Equal for names that differ only in case, separators and how accents are stored."""
+    return re.sub(r"[\s_/\-–]+", "", normal(name).casefold())
 
 
 def find(headings: Sequence[Heading], wanted: str, *, brackets: bool = True) -> list[int]:
     """The headings called `wanted`: exactly, or else without marks, or else without their `brackets`."""
-    spellings = (map(key, (name, re.sub(r" #[0-9]+$", "", name))) for name, _ in headings)
+    spellings = (map(key, (name, re.sub(r" #[0-9]+$", "", name))) for name, _, _ in headings)
     if exact := [index for index, own in enumerate(spellings) if key(wanted) in own]:
         return exact
     for loosened in (bare, _unbracketed) if brackets else (bare,):
         if found := [
             index
-            for index, (name, parts) in enumerate(headings)
+            for index, (name, parts, _) in enumerate(headings)
             if key(bare(wanted)) in {key(loosened(text)) for text in (name, " ".join(parts), *parts)} - {""}
         ]:
             return found
@@ -64,13 +65,19 @@ class Metrics:
             self._known[heading] = next(filter(None, self._readings(heading)), None)
         return self._known[heading]
 
-    def is_group(self, row: Heading) -> bool:
-        """Whether a row is named after a part of the run, such as a split."""
-        return _loose(bare(row.name)) in self._groups.keys() - _WHOLE_RUN
+    def group(self, row: Heading, section: str = "") -> str | None:
+        """The part of the run, such as a split, that a row is about. The innermost name decides."""
+        for text in (row.name, *reversed(row.parts), row.section, section):
+            name = _loose(bare(text))
+            if name in _WHOLE_RUN:
+                break
+            if name in self._groups:
+                return self._groups[name]
+        return None
 
-    def in_row(self, row: Heading, metric: str) -> str:
-        """The name of `metric` for the part of the run that `row` names."""
-        name = f"{self._groups[_loose(bare(row.name))]}/{metric.removeprefix('all/')}"
+    def within(self, group: str, metric: str) -> str:
+        """The name of `metric` for one part of the run."""
+        name = f"{group}/{metric.removeprefix('all/').removeprefix(f'{group}/')}"
         return self._own_name(name) or name
 
     def of_group(self, heading: Heading) -> str | None:

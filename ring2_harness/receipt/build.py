@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ring2_harness import __version__
-from ring2_harness.checks.claims import Judged, declaration
+from ring2_harness.checks.claims import Judged, declaration, finite, meaning
 from ring2_harness.checks.negative_cases import Result
 from ring2_harness.checks.waivers import Contents
 from ring2_harness.codes import registry
@@ -80,7 +80,7 @@ def build(report: Report) -> Receipt:
 
 def number(value: Number | None) -> int | float | None:
     """As JSON can hold it: whole numbers stay whole, and what is not finite is null."""
-    if value is None or not -1e300 < value < 1e300:
+    if value is None or not finite(value):
         return None
     return value if type(value) is int else float(value)
 
@@ -131,8 +131,7 @@ def _claim(judged: Judged) -> dict[str, Any]:
         "verdict": judged.verdict,
         "evidence": figure.evidence if figure else None,
         "explained_by": [
-            {"meaning": " and ".join(choice.meaning for choice in choices), "policy": declaration(choices)}
-            for choices in judged.explained_by
+            {"meaning": meaning(choices), "policy": declaration(choices)} for choices in judged.explained_by
         ],
         "coarse": judged.coarse,
         "tie_range": judged.tie_range and [*map(number, judged.tie_range)],

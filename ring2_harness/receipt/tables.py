@@ -18,9 +18,7 @@ def of_audit(evidence: Evidence, policy: Policy, judged: Sequence[Judged]) -> di
 
 
 def member(tables: Sequence[Table], marks: Mapping[Place, Mark], policy: Policy) -> dict[str, Any]:
-    settings = policy.table("claim_table")
-    left_out = {place: _LEFT_OUT for table in tables for place in claim_table.ignored(table, settings)}
-    every = {**left_out, **marks}
+    every = {**dict.fromkeys(claim_table.ignored(tables, policy), _LEFT_OUT), **marks}
     return {"tables": [_table(table, every) for table in tables]} if tables else {}
 
 

@@ -182,5 +182,40 @@ def test_a_number_with_a_unit_is_not_skipped_in_silence(check, cell):
     assert (receipt["status"], codes(receipt, "warning")) == ("PASS", {"TABLE_UNCHECKED"})
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv", "Model,Split,Mean recall@k\nOurs,test,X\n"),
+        ("a.csv", "Model,Split,Mean recall@k\nOurs,test,X\nOurs,all,0.725\n"),
+        ("a.csv", "Model,Mean recall@k,Split\nOurs,X,test\n"),
+        ("a.csv", "Split,Model,Mean recall@k\ntest,Ours,X\n"),
+        ("a.csv", "Model,Mean recall@k\nTest,\nOurs,X\nOverall,\nOurs,0.725\n"),
+        ("a.csv", "Metric,Ours\nTest,\nMean recall@k,X\nOverall,\nMean recall@k,0.725\n"),
+        ("a.csv", "Model,Split,Metric,Value\nOurs,test,Mean recall@k,X\n"),
+        ("a.json", '[{"model": "Ours", "subset": "test", "mean_recall_at_k": X}]'),
+    ],
+)
+@pytest.mark.parametrize("row", [None, "Ours"])
+def test_a_split_beside_or_above_a_rows_name_picks_that_part_of_the_run(check, name, text, row):
+    assert check(text.replace("X", "0.643"), name, row=row)["findings"] == []
+    assert errors(check(text.replace("X", "0.725"), name, row=row)) == {"CLAIM_MISMATCH"}
+
+
+def test_two_systems_on_one_split_are_listed_until_one_is_picked(check):
+    text = "Model,Split,Mean recall@k\nOurs,test,0.643\nTheirs,test,0.900\n"
+    assert (errors(check(text)), errors(check(text, row="Ours"))) == ({"TABLE_ROW_AMBIGUOUS"}, set())
+
+
+def test_a_table_that_lacks_the_chosen_row_is_a_warning(check):
+    text = "|M|mean_recall_at_k|\n|-|-|\n|Ours|0.725|\n\n|M|problem_count|\n|-|-|\n|Ours v2|31|\n"
+    assert [(f["code"], f["line"]) for f in check(text, "a.md", row="Ours")["findings"]] == [
+        ("RING2_TABLE_UNCHECKED", 5)
+    ]
+
+
+def test_an_accent_is_the_same_however_it_is_stored(check):
+    assert errors(check(TWO_ROWS.replace("Ours", "No\u0302tre"), row="N\xf4tre")) == set()
+
+
 def test_the_output_of_trec_eval_is_a_table_of_claims(check):
     assert verdicts(check("P_1  \tall\t0.0001\nnum_q\tall\t30\n", "a.txt")) == ["mismatch", "match"]

@@ -118,6 +118,21 @@ def test_it_says_when_the_denominator_is_too_large(check):
     assert check("Model,A\nx,33.5\n", A=999)["findings"] == []
 
 
+def test_counts_that_tell_nothing_do_not_pass_beside_a_relation_that_does(check):
+    receipt = check("Model,A,B\nx,33.5,40.0\n", "A <= B", A=1000)
+    statuses = {one["name"]: one["status"] for one in receipt["checks"]}
+    assert (statuses["whole_counts"], statuses["relations"], receipt["notes"]) == ("not_run", "passed", [])
+
+
+@pytest.mark.parametrize("relation", ["A <= B", "C = mean(A, B)", "B = mean(A, C)"])
+def test_a_relation_that_tests_no_cell_blocks(check, relation):
+    assert errors(check("Model,A,B,C\nx,33.3,-,1.0\ny,-,5.0,-\n", relation, A=180)) == {"TABLE_NO_CLAIM"}
+
+
+def test_a_denominator_that_tests_no_cell_blocks(check):
+    assert faults(check("Model,A,B\nx,33.3,-\n", A=180, B=800)) == ["B"]
+
+
 def test_the_policy_can_declare_everything(check):
     text = "Model,A,B\nx,66.6,70\ny,12.3,70\n"
     policy = '[claim_table]\nn = { A = 3 }\nrelations = ["A <= B"]\nignore = ["y"]\n'

@@ -29,6 +29,11 @@ SAME_TABLE = {
     "ranked.md": "|#|Model|P|R|\n|-|-|-|-|\n|1|A|0.50|64.5|\n|2|B|0.125|7|\n",
     "html.md": "Text\n\n<table><tr><th>Model<th>P<th>R\n<tr><td>A<td><b>0.50</b><td>64.5\n\n"
     "<tr><td>B</td><td>0.125</td><td>7</td></tr></table>",
+    "spaced.md": "A `<table>` of 3.5:\n\n<table><tr><th>Model<th>P<th>R\n"
+    "<tr><td>A<td>\n\n**0.50**\n\n<td>64.5\n"
+    "<tr><td>B<td>0.125</td><td>\n\n7\n\n</td></tr></table>",
+    "nested.html": "<table><tr><th>Model<th>P<th>R<tr><td><table><tr><td>A</table><td>0.50<td>64.5"
+    "<tr><td><p>B</p><td>0.125<td>7</table>",
     "paper.tex": r"""\newcommand{\ours}{B} 5% of \begin{tabular}{l}
         \begin{table}\begin{tabular}[t]{l>{$}c<{$}c}\toprule
         Model & P\tnote{a} & \textsc{R} \\ \cmidrule(lr){2-3}
@@ -108,6 +113,8 @@ def test_a_first_row_of_figures_is_not_lost_as_a_header():
         (".360†", ".360"),
         ("−0.5", "-0.5"),
         ("0.5² 🥇", "0.5"),
+        ("0.5 ✅", "0.5"),
+        ("⭐ 0.5", "0.5"),
         ("0.5 [0.4, 0.6]", "0.5"),
         ("６４．５％", "64.5%"),
         ("0,505", "0.505"),
@@ -129,6 +136,28 @@ def test_what_is_not_one_number_is_not_guessed(text):
 @pytest.mark.parametrize(("other", "printed"), [("0.5", "1234"), ("0,5", "1.234"), ("5", "")])
 def test_the_table_decides_what_a_comma_means(other, printed):
     assert numbers("a.tsv", f"Model\tN\tP\nA\t1,234\t{other}\n")["A/N"] == printed
+
+
+@pytest.mark.parametrize(
+    ("cell", "other", "printed"),
+    [
+        ("1.234", "0,5", "1234"),
+        ("1.234,5", "0,5", "1234.5"),
+        ("1.234", "0.5", "1.234"),
+        ("1.234", "5", "1.234"),
+    ],
+)
+def test_a_point_marks_thousands_only_beside_decimal_commas(cell, other, printed):
+    assert numbers("a.tsv", f"Model\tN\tP\nA\t{cell}\t{other}\n")["A/N"] == printed
+
+
+def test_paragraphs_in_a_cell_do_not_run_together():
+    assert numbers("a.html", "<table><tr><td>M<td>P<tr><td>A<td><p>0.7</p><p>25</p></table>") == {"A/P": ""}
+
+
+def test_a_macro_with_two_meanings_is_not_guessed():
+    text = r"\def\best{0.9} \begin{tabular}{lcc}M&P&R\\A&\best&0.5\end{tabular} \def\best{0.7}"
+    assert numbers("a.tex", text) == {"A/R": "0.5"}
 
 
 def test_an_unknown_macro_is_not_an_empty_cell():

@@ -104,3 +104,10 @@ def test_what_cannot_start(runs, tmp_path, path, options):
 def test_an_unreadable_number_with_no_run_blocks_where_metrics_are_rows(runs):
     table = "|Metric|One|Two|Quoted|\n|-|-|-|-|\n|Problem count|30|12|~7.5|\n"
     assert errors(check(runs, table)) == {"TABLE_CELL_UNMAPPED"}
+
+
+def test_a_run_can_make_a_warning_block_here_too(runs):
+    write(runs / "two/notes.txt", "/home/someone/run")
+    assert errors(check(runs)) == set()
+    write(runs / "two/ring2.toml", 'block = ["RING2_HOST_PATH"]')
+    assert errors(check(runs)) == {"HOST_PATH"}

@@ -128,3 +128,10 @@ def test_a_threshold_allows_for_float_noise_and_for_infinity():
 def test_a_threshold_that_could_never_bite_blocks():
     assert gate(0.5, metric="other", min=0) == gate(None, min=0) == gate(0.5, max=1.5) == ["UNUSED"]
     assert gate(0.5, rate=False, max=1.5) == []
+
+
+@pytest.mark.parametrize("rounding", ["nearest", "truncate"])
+def test_a_float_pasted_in_full_is_held_as_a_stored_one(rounding):
+    assert all(matches(repr(n / 90), F(n, 90), rounding=rounding) for n in range(90))
+    assert not matches("0.32222222322222224", F(29, 90), rounding=rounding)
+    assert not matches("100000000000001", 10**14, rate=False, rounding=rounding)
