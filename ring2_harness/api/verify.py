@@ -19,6 +19,7 @@ from ring2_harness.receipt import Receipt, bundle, keys, loading, replaying, tex
 from ring2_harness.receipt.loading import BUNDLE_NAME, BUNDLE_SUFFIX, Rejected
 
 Result = dict[str, Any]
+_OF_PLAUSIBLE = {"n", "relations"}
 _UNSET: tuple[Any, ...] = (None, (), [], {})
 _SUMMARY = ("tool", "command", "status", "format", "notes", "policy", "headline", "metrics", "waivers")
 
@@ -34,8 +35,8 @@ def verify(
     """Check a receipt, its bundle or its folder. The result's `status` is "PASS" or "blocked".
 
     `key` is the signer's public key; without it `authentic` is never True. `run` is replayed with
-    `options`, which are those of `audit`. `policy_digest` is the SHA-256 of the policy that the audit
-    must have used, or "none". Raises CannotStart where the command would exit with 2.
+    `options`, which are those of `audit` or `plausible`. `policy_digest` is the SHA-256 of the policy
+    that the audit must have used, or "none". Raises CannotStart where the command would exit with 2.
     """
     options = {name: value for name, value in options.items() if value is not True and value not in _UNSET}
     if key is None and run is None:
@@ -148,24 +149,36 @@ def _check_policy(result: Result, receipt: Receipt, required: list[str | None]) 
 
 def _replay(result: Result, receipt: Receipt, run: Path, options: dict[str, Any]) -> None:
     from ring2_harness.api.audit import audit
+    from ring2_harness.api.plausible import plausible
 
-    if receipt["command"] != "audit":
+    unseen: dict[str, str] = {}
+    if receipt["command"] == "audit":
+        if options.keys() & _OF_PLAUSIBLE:
+            raise CannotStart("This receipt is an audit's, and --n and --relation are for `ring2 plausible`.")
+        recalled = dict(_recorded_options(receipt, run, options))
+        # The mapping decides what was scored, so whoever verifies must see one that they did not give.
+        unseen = {} if "fields" in options else recalled["fields"]
+        again = audit(run, **recalled | options)
+    elif receipt["command"] == "plausible":
+        if options.keys() - _OF_PLAUSIBLE - {"policy"}:
+            raise CannotStart(
+                "This receipt is from `ring2 plausible`. Give only its --n, --relation and --policy."
+            )
+        again = plausible(run, **options)
+    else:
         raise CannotStart(
-            f"--run replays an audit. Run `ring2 {receipt['command']}` again to check this one."
+            "A receipt from `ring2 leakage` does not record its columns, so --run cannot replay it. Run "
+            "`ring2 leakage` again with --out: the same files and options give the same receipt.json."
         )
-    recalled = dict(_recorded_options(receipt, run, options))
-    # The mapping decides what was scored, so whoever verifies must see one that they did not give.
-    unseen = {} if "fields" in options else recalled["fields"]
-    options = recalled | options
     # Through its bytes, so that both sides have JSON's own types.
-    replayed = json.loads(text.to_bytes(audit(run, **options)))
+    replayed = json.loads(text.to_bytes(again))
     found = replaying.differences(receipt, replayed)
     result["replayed"] = not found
     result["differences"] = [difference._asdict() for difference in found]
     if found:
         result["cause"], message = replaying.cause(found, receipt, replayed)
     else:
-        message = "The run has the same digests, and auditing it again gives the same result."
+        message = "The run has the same digests, and checking it again gives the same result."
         if receipt["tool"] != replayed["tool"]:
             message += f" The receipt is from version {receipt['tool']['version']} of the tool."
     if unseen:

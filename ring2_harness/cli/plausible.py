@@ -4,23 +4,28 @@ import click
 
 from ring2_harness.cli import _shared, _signing
 
+tests = _shared.options(
+    click.option(
+        "--n",
+        metavar="COLUMN=COUNT",
+        multiple=True,
+        callback=_shared.mapping,
+        help="How many cases each rate in this column is out of.",
+    ),
+    click.option(
+        "--relation",
+        "relations",
+        metavar="TEXT",
+        multiple=True,
+        help='Such as "F1 = harmonic_mean(P, R)", "Avg = mean(A, B)", '
+        '"T = sum(0.3*A, 0.7*B)" or "R@1 <= R@5".',
+    ),
+)
+
 
 @click.command("plausible")
 @click.argument("table")
-@click.option(
-    "--n",
-    metavar="COLUMN=COUNT",
-    multiple=True,
-    callback=_shared.mapping,
-    help="How many cases each rate in this column is out of.",
-)
-@click.option(
-    "--relation",
-    "relations",
-    metavar="TEXT",
-    multiple=True,
-    help='Such as "F1 = harmonic_mean(P, R)", "Avg = mean(A, B)", "T = sum(0.3*A, 0.7*B)" or "R@1 <= R@5".',
-)
+@tests
 @_shared.policy
 @_shared.out
 @_signing.sign

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from ring2_harness.cli import _shared
+from ring2_harness.cli import _shared, plausible
 
 
 @click.command("verify")
@@ -14,12 +14,14 @@ from ring2_harness.cli import _shared
     "--policy-digest", metavar="SHA256", help="Require that the audit used this policy; `none` for no policy."
 )
 @_shared.auditing
+@plausible.tests
 @_shared.as_json
 def command(receipt: str, as_json: bool, **options: Any) -> None:
     """Check a receipt's signature and verdict, and replay its audit.
 
     RECEIPT is receipt.json, receipt.sigstore.json or their folder. Exits with 0 only if every check
-    asked for holds and the audit passed. The options from --labels on are the audit's own, for --run.
+    asked for holds and the audit passed. The options from --labels on are for --run: those of
+    `ring2 audit`, then those of `ring2 plausible`.
     """
     from ring2_harness.api.verify import verify
 

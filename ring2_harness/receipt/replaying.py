@@ -16,6 +16,7 @@ _NAMED_BY = {
     "negative_cases": ("name",),
     "curves": ("title",),
 }
+_FILE_NAMED_BY = {"inputs": "path", **dict.fromkeys(("claims", "findings", "pairs", "tables"), "file")}
 _POLICY_PARTS = {
     "auditor": "the --policy file",
     "schemas": "the added schemas",
@@ -82,12 +83,7 @@ def _as_named_in(recorded: Receipt, replayed: Receipt) -> tuple[Receipt, Receipt
                 {**row, key: renamed.get(row[key], row[key])} | ({"content": ""} if "content" in row else {})
                 for row in receipt[member]
             ]
-            for member, key in (
-                ("inputs", "path"),
-                ("claims", "file"),
-                ("findings", "file"),
-                ("pairs", "file"),
-            )
+            for member, key in _FILE_NAMED_BY.items()
             if member in receipt
         }
 

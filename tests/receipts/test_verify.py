@@ -208,3 +208,36 @@ def test_a_mapping_that_comes_from_the_receipt_is_shown(tmp_path):
     audit(table, fields={"id": "name", "score": "other"}, claims={"mean": "1.0"}, out=tmp_path / "out")
     result = ring2("verify", tmp_path / "out", "--run", table, "--json")
     assert (result.exit_code, "score=other" in result.stdout) == (0, True)
+
+
+def test_a_table_of_claims_may_have_another_name(run, tmp_path):
+    table = write(tmp_path / "a.csv", "mean_recall_at_k\n0.725\n")
+    audit(run, out=tmp_path / "out", claims_file=table)
+    assert failed(verify(tmp_path / "out", run=run, claims_file=table.rename(tmp_path / "b.csv"))) == []
+
+
+def test_a_plausible_receipt_replays_with_its_own_options(run, out, tmp_path):
+    table, options = write(tmp_path / "a.csv", "M,A,B\nx,33.3,50.0\n"), ["--n=A=180", "--relation=A <= B"]
+    ring2("plausible", table, *options, "--out", tmp_path / "tested")
+
+    def exit_code(*given):
+        return ring2("verify", tmp_path / "tested", "--run", table, *given).exit_code
+
+    assert [exit_code(*options), exit_code("--n=A=7"), exit_code(), exit_code(*options, "--row=x")] == [
+        0,
+        1,
+        2,
+        2,
+    ]
+    write(table, "M,A,B\nx,33.9,50.0\n")
+    assert exit_code(*options) == 1
+    assert ring2("verify", out, "--run", run, *options).exit_code == 2
+
+
+def test_a_leakage_receipt_is_checked_by_running_it_again(tmp_path):
+    data = write(tmp_path / "data.csv", "split,text\ntrain,one two three\ntest,four five six\n")
+    for out in ("first", "second"):
+        ring2("leakage", data, "--field", "text", "--out", tmp_path / out)
+    result = ring2("verify", tmp_path / "first", "--run", data)
+    assert (result.exit_code, "Run `ring2 leakage` again" in result.output) == (2, True)
+    assert (tmp_path / "first/receipt.json").read_bytes() == (tmp_path / "second/receipt.json").read_bytes()
