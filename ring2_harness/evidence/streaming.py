@@ -6,10 +6,12 @@ and with the same finding.
 
 import codecs
 import json
+import math
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from ring2_harness.evidence.decoding import parse_json
 from ring2_harness.evidence.source import Source
@@ -25,13 +27,17 @@ _SPACE = re.compile(r"[ \t\r\n]*")
 _SEAM = re.compile(r'\S[ \t\r\n]*,[ \t\r\n]*(?:\{[ \t\r\n]*"[a-zA-Z_]*|.)')
 # It only finds where a value ends, so it builds as little as it can.
 _MEASURE = json.JSONDecoder(object_pairs_hook=len, parse_int=len)
+# Where the last element ends, in each array that has been read through.
+_ENDS = WeakKeyDictionary[Source, dict[Key, int]]()
 
 
 class Document:
     """Once `batches` has run to its end, `rest` is the document, with the arrays it gave left empty."""
 
-    def __init__(self, source: Source, *, allow_nan: bool = False) -> None:
+    def __init__(self, source: Source, *, allow_nan: bool = False, enough: float = math.inf) -> None:
+        """After `enough` elements, the remainder of an array that was read before may be skipped."""
         self.rest: Any = None
+        self._enough = enough
         self._source = source
         self._allow_nan = allow_nan
 
@@ -64,16 +70,26 @@ class Document:
                     raise ValueError
                 if text.peek() == "[" and wanted(key):
                     self.rest[key] = []
-                    yield from ((key, text.batch(depth=2)) for _ in text.members("[", "]"))
+                    yield from self._array(text, key)
                 else:
                     self.rest[key] = text.value(depth=1)
         elif text.peek() == "[" and wanted(None):
             self.rest = []
-            yield from ((None, text.batch(depth=1)) for _ in text.members("[", "]"))
+            yield from self._array(text, None)
         else:
             self.rest = text.value(depth=0)
         if text.peek():
             raise ValueError
+
+    def _array(self, text: "_Text", key: Key) -> Iterator[tuple[Key, list[Any]]]:
+        ends, count, end = _ENDS.setdefault(self._source, {}), 0, 0
+        for _ in text.members("[", "]"):
+            batch = text.batch(depth=1 if key is None else 2)
+            if (count := count + len(batch)) >= self._enough and key in ends:
+                text.skip_to(ends[key])
+            end = text.place
+            yield key, batch
+        ends[key] = end
 
 
 def elements(source: Source, key: str, rest: dict[str, Any]) -> Iterator[Any]:
@@ -88,7 +104,7 @@ def elements(source: Source, key: str, rest: dict[str, Any]) -> Iterator[Any]:
 
 def shortened(source: Source, most: int) -> Any:
     """The document, with `most` elements of each array at its top. NaN is allowed."""
-    document = Document(source, allow_nan=True)
+    document = Document(source, allow_nan=True, enough=most)
     starts: dict[Key, list[Any]] = {}
     for key, batch in document.batches(lambda _: True):
         starts[key] = (starts.get(key, []) + batch)[:most]
@@ -103,7 +119,19 @@ class _Text:
         self._allow_nan = allow_nan
         self._pieces = codecs.iterdecode(source.blocks(size=_BATCH * 16), "utf-8-sig")
         self._text, self._at = "", 0
+        self._dropped = 0  # characters before `_text`
         self._seam = ""
+
+    @property
+    def place(self) -> int:
+        return self._dropped + self._at
+
+    def skip_to(self, place: int) -> None:
+        while self._dropped + len(self._text) < place:
+            self._at = len(self._text)
+            if not self._more():
+                raise ValueError
+        self._at = place - self._dropped
 
     def members(self, opening: str, closing: str) -> Iterator[None]:
         """Stops before each member, for the caller to read it, or several."""
@@ -190,5 +218,6 @@ class _Text:
             if (size := size + len(piece)) > len(unread):
                 break
         if added:
+            self._dropped += self._at
             self._text, self._at = "".join([unread, *added]), 0
         return bool(added)

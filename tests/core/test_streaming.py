@@ -3,6 +3,7 @@
 import json
 import random
 import tracemalloc
+from unittest.mock import Mock
 
 import pytest
 
@@ -101,6 +102,15 @@ def test_shortening_cuts_each_array_at_the_top():
         "b": 1,
         "c": [],
     }
+
+
+def test_shortening_does_not_parse_again_what_was_read_through(monkeypatch):
+    rows = [{"id": n, "text": "é" * (n % 7)} for n in range(2000)]
+    file = source(json.dumps({"rows": rows, "after": [1, 2, 3, 4]}, ensure_ascii=False))
+    assert list(streaming.elements(file, "rows", {})) == rows
+    monkeypatch.setattr(streaming, "parse_json", parse := Mock(wraps=streaming.parse_json))
+    assert streaming.shortened(file, 3) == {"rows": rows[:3], "after": [1, 2, 3]}
+    assert parse.call_count < 10
 
 
 def test_memory_does_not_follow_the_length_of_the_array(monkeypatch):
