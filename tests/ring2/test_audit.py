@@ -2,12 +2,14 @@
 
 import json
 import random
+import tracemalloc
 from fractions import Fraction
 
 import pytest
 
 import ring2_harness
 from makers import ring2_run
+from ring2_harness.evidence import streaming
 from support import CASES, audit, copy, editing, errors, write
 
 ORACLE = "RETRIEVAL_ORACLE_LABELS_IN_RANKING"
@@ -230,3 +232,60 @@ def test_naming_the_runs_own_labels_exempts_them_from_no_other_rule(run):
     with editing(run / "problem_labels.json") as labels:
         labels["problems"][0]["proof_body"] = "x"
     assert errors(audit(run, labels=run / "problem_labels.json")) == {"RETRIEVAL_PROOF_BODY_FORBIDDEN"}
+
+
+@pytest.fixture
+def in_small_batches(monkeypatch):
+    monkeypatch.setattr(streaming, "_WHOLE", 0)
+    monkeypatch.setattr(streaming, "_BATCH", 2000)
+
+
+def test_streaming_changes_no_receipt(run, request):
+    with editing(run / "retrieval_rankings.json") as rankings:
+        rankings["rankings"][-2]["late"] = ROWS[-2][2]
+        rankings["rankings"].append(rankings["rankings"][0])
+    whole = audit(run)
+    request.getfixturevalue("in_small_batches")
+    assert audit(run) == whole
+    assert errors(whole) >= {ORACLE, "ITEM_REPEATED"}
+
+
+@pytest.mark.usefixtures("in_small_batches")
+def test_memory_does_not_follow_the_length_of_the_rankings(tmp_path):
+    def peak(depth):
+        rows = list(ring2_run.random_rows(random.Random(0), 500, depth))
+        run = ring2_run.write(tmp_path / str(depth), rows, summary=False, indent=None)
+        with editing(run / "retrieval_rankings.json") as rankings:
+            for row in rankings["rankings"]:
+                row["scores"] = [0.5] * depth
+        tracemalloc.start()
+        assert not ring2_harness.score(run)["findings"]
+        most = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    assert min(peak(10), peak(10)) * 2 > peak(200)  # the first also imports
+
+
+def test_the_runs_hash_may_follow_its_results(run):
+    with editing(run / "source_artifacts" / ring2_run.SUMMARY) as summary:
+        summary["run_hash"] = "one"
+    with editing(run / "retrieval_rankings.json") as rankings:
+        rankings["rankings"][0]["source_run_hash"] = "one"
+        rankings["rankings"][1]["source_run_hash"] = "another"
+    found = [f["item"] for f in audit(run)["findings"] if f["message"].endswith("in: run hash.")]
+    assert found == ["problem_02"]
+
+
+def test_only_a_run_summary_is_read_as_one(run):
+    write(run / "source_artifacts/runs/aggregate_report.json", '{"problem_results": 30, "problem_count": 30}')
+    assert audit(run)["status"] == "PASS"
+
+
+def test_a_split_for_each_problem_is_scored_only_on_request(tmp_path):
+    rows = list(ring2_run.random_rows(random.Random(0), 150, depth=5))
+    run = ring2_run.write(tmp_path, [rows[0], *((row[0], row[0], *row[2:]) for row in rows[1:])])
+    claim = f"{rows[0][1]}/problem_count"
+    receipt = audit(run, claims={claim: "1"})
+    assert receipt["status"] == "PASS"
+    assert [name for name in receipt["metrics"] if "/" in name] == [claim]

@@ -1,17 +1,23 @@
-"""Labels copied into the rankings under an innocent name, found by their values."""
+"""Labels copied into the rankings under an innocent name, found by their values.
+
+While the rankings stream by, a glance picks out the fields that might hold labels. Most runs have
+none. Only if there are some is the file read again, to judge them.
+"""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 from typing import Any
 
+from ring2_harness.evidence import Evidence
 from ring2_harness.evidence.decoding import parse_json
 from ring2_harness.findings import Finding, Unreadable
-from ring2_harness.formats.ring2.layout import LABELS, RANKINGS, Documents
-from ring2_harness.formats.ring2.problems import Problems
+from ring2_harness.formats.ring2.layout import LABELS, RANKINGS, Documents, Row
+from ring2_harness.formats.ring2.problems import Problems, rows_of
 
 _CODE = "RING2_RETRIEVAL_ORACLE_LABELS_IN_RANKING"
 _OWN = {"problem_id", "retrieved_premise_ids", "top_k", "proof_outcome"}
@@ -20,56 +26,94 @@ _WORD = re.compile(r"""[^\s,;:|=\[\](){}"\\]+""")
 _NAME = re.compile(r"[^\W\d][\w.']{4,}[\w']")
 _ESCAPED_BLANK = re.compile(r"\\[nrt]")
 _DEEPEST = 8  # below this, fields are not told apart, and their words count together
-# One field's values, by the row of their problem.
-_Column = Mapping[int, Any]
 
 
-def check(documents: Documents, problems: Problems) -> Iterator[Finding]:
-    search = _Search(problems)
-    for key, column in search.fields():
-        for row in search.leaking_rows(column):
-            message = "A field of this ranking gives away the problem's labels."
-            yield Finding(_CODE, message, RANKINGS, None, ("rankings", "*", key), problems.ids[row])
-    for file, document in documents.items():
-        for key, value in document.items():
-            beside = file != LABELS and (file, key) != (RANKINGS, "rankings")
-            if beside and search.leaks(value, whole_run=file == RANKINGS):
-                yield Finding(_CODE, "This field gives away labels.", file, None, (key,))
+@dataclass
+class _Field:
+    """What one field has shown so far, over all the problems."""
+
+    naming: list[str] = field(default_factory=list)  # the problems whose needed premises it singles out
+    innocent: bool = False  # somewhere it names premises without doing so
+    follows_ranking: bool = True
+    marking: list[str] = field(default_factory=list)  # the problems whose labels its 0/1 marks fit
+    misfits: int = 0
+    inner: defaultdict[str, "_Field"] = field(default_factory=lambda: defaultdict(_Field))
+
+    def leaked(self) -> set[str]:
+        """The problems whose labels this field, or a field inside it, gives away."""
+        # A field such as "best_premise" repeats the top of each ranking, right or wrong.
+        named = [] if self.follows_ranking and self.innocent else self.naming
+        # Any 0/1 field fits the labels of some rows by chance. One that holds them fits nearly all.
+        marked = self.marking if len(self.marking) > 20 * self.misfits else []
+        return {*named, *marked}.union(*map(_Field.leaked, self.inner.values()))
 
 
-class _Search:
-    def __init__(self, problems: Problems) -> None:
-        self._problems = problems
-        self._needed = set(chain.from_iterable(problems.needed))
-        self._by_folded = {premise.casefold(): premise for ids in problems.needed for premise in ids}
+class Search:
+    """Use it once `problems` has all the labels."""
+
+    def __init__(self, problems: Problems, evidence: Evidence) -> None:
+        self._problems = problems.by_id
+        self._evidence = evidence
+        self._suspects: set[str] = set()  # fields of the rankings
+        self._faults: list[Finding] = []  # of reading the file again
+
+    def glance(self, rows: Sequence[Row]) -> None:
+        columns = defaultdict(list)
+        for row in rows:
+            for key in row:
+                if key not in _OWN:
+                    columns[key].append(row[key])
+        for key in columns.keys() - self._suspects:
+            if key in self._needed or self._may_tell(columns[key]):
+                self._suspects.add(key)
+
+    def findings(self, documents: Documents) -> Iterator[Finding]:
+        for key, seen in sorted(self._fields().items()):
+            for name in sorted(seen.leaked()):
+                message = "A field of this ranking gives away the problem's labels."
+                yield Finding(_CODE, message, RANKINGS, None, ("rankings", "*", key), name)
+        for file, document in documents.items():
+            for key, value in document.items():
+                if file != LABELS and self._leaks(value, whole_run=file == RANKINGS):
+                    yield Finding(_CODE, "This field gives away labels.", file, None, (key,))
+        yield from self._faults
+
+    def _rows(self) -> Iterator[Row]:
+        return iter(rows_of(self._evidence.files[RANKINGS], RANKINGS, self._faults))
+
+    @cached_property
+    def _needed(self) -> set[str]:
+        return set(chain.from_iterable(problem.needed for problem in self._problems.values()))
+
+    @cached_property
+    def _by_folded(self) -> dict[str, str]:
+        return {premise.casefold(): premise for each in self._problems.values() for premise in each.needed}
+
+    @cached_property
+    def _ranked(self) -> dict[str, Sequence[str]]:
+        shared: dict[str, str] = {}  # one object for each premise, however often it is ranked
+        lists = ((row["problem_id"], row["retrieved_premise_ids"]) for row in self._rows())
+        return {name: tuple(map(shared.setdefault, ranked, ranked)) for name, ranked in lists}
 
     @cached_property
     def _premises(self) -> set[str]:
-        return self._needed.union(*self._problems.ranked)
+        return self._needed.union(*self._ranked.values())
 
-    @cached_property
-    def _row_of(self) -> dict[str, int]:
-        return {problem: row for row, problem in enumerate(self._problems.ids)}
+    def _may_tell(self, values: list[Any]) -> bool:
+        if {list, dict} & set(map(type, values)):
+            return not all(value is None or _are_scores(value) for value in values)
+        return any(_opened(value) is not value or self._names_needed(value) for value in set(values))
 
-    def fields(self) -> Iterator[tuple[str, _Column]]:
-        """Each field of the rankings that might hold a label. Most hold a few plain values that do not."""
-        rows = self._problems.rankings
-        keys = set().union(*rows) - _OWN
-        usual = keys.intersection(*rows[:1])
-        for key in sorted(usual):
-            values = [row.get(key) for row in rows]
-            if {list, dict} & set(map(type, values)) or self._may_tell(set(values)):
-                yield key, dict(enumerate(values))
-        rare: dict[str, dict[int, Any]] = defaultdict(dict)
-        if others := keys - usual:
-            for row, ranking in enumerate(rows):
-                for key in others.intersection(ranking):
-                    rare[key][row] = ranking[key]
-        yield from sorted(rare.items())
-        if named := keys & self._needed:
-            yield "*", {row: [key for key in ranking if key in named] for row, ranking in enumerate(rows)}
+    def _fields(self) -> dict[str, _Field]:
+        fields = defaultdict[str, _Field](_Field)
+        for row in self._rows() if self._suspects else ():
+            keys = self._suspects.intersection(row)
+            for key in keys:
+                self._add(fields[key], row["problem_id"], row[key])
+            self._add(fields["*"], row["problem_id"], list(keys & self._needed))
+        return fields
 
-    def leaks(self, value: Any, *, whole_run: bool, depth: int = 0) -> bool:
+    def _leaks(self, value: Any, *, whole_run: bool, depth: int = 0) -> bool:
         """For a field beside the rankings: one entry for each problem, or one list for the whole run."""
         if not self._names_needed(value):
             return False
@@ -77,53 +121,40 @@ class _Search:
         if isinstance(value, list) and all(isinstance(row, dict) and "problem_id" in row for row in value):
             value = {str(row["problem_id"]): row for row in value}
         if isinstance(value, dict):
-            if column := {self._row_of[key]: entry for key, entry in value.items() if key in self._row_of}:
-                return bool(self.leaking_rows(column))
+            if names := [key for key in value if key in self._problems]:
+                seen = _Field()
+                for name in names:
+                    self._add(seen, name, value[name])
+                return bool(seen.leaked())
             value = [list(value), *value.values()]
         parts = [part for part in value if isinstance(part, list | dict)] if isinstance(value, list) else []
-        if depth < _DEEPEST and any(self.leaks(part, whole_run=False, depth=depth + 1) for part in parts):
+        if depth < _DEEPEST and any(self._leaks(part, whole_run=False, depth=depth + 1) for part in parts):
             return True
         named = self._words(value) & self._premises
         return whole_run and named != self._premises and _gives_away(named, self._needed, self._premises)
 
-    def leaking_rows(self, column: _Column, depth: int = 0) -> list[int]:
-        """The rows whose labels this field, or a field inside it, gives away."""
-        column = {row: _opened(value) for row, value in column.items() if value is not None}
-        inner: dict[str, dict[int, Any]] = defaultdict(dict)
-        for row, value in column.items():
-            for key, child in _children(value):
-                if depth < _DEEPEST and key not in self._premises:
-                    inner[key][row] = child
-        below = (self.leaking_rows(field, depth + 1) for field in inner.values())
-        return sorted(set(chain(self._named(column), self._marked(column), *below)))
+    def _add(self, seen: _Field, name: str, value: Any, depth: int = 0) -> None:
+        """Take in what a field holds for one problem."""
+        if value is None or name not in self._problems:
+            return
+        value, needed, ranked = _opened(value), self._problems[name].needed, self._ranked.get(name, ())
+        if named := (self._words(value) - {name}) & self._premises:
+            seen.follows_ranking &= named == set(ranked[: len(named)])
+            if _gives_away(named, set(needed), set(ranked)):
+                seen.naming.append(name)
+            else:
+                seen.innocent = True
 
-    def _named(self, column: _Column) -> list[int]:
-        suspects, follows_ranking, innocent = [], True, False
-        for row, value in column.items():
-            ranked = self._problems.ranked[row]
-            named = (self._words(value) - {self._problems.ids[row]}) & self._premises
-            gives_away = _gives_away(named, set(self._problems.needed[row]), set(ranked))
-            follows_ranking = follows_ranking and named == set(ranked[: len(named)])
-            innocent = innocent or (bool(named) and not gives_away)
-            suspects += [row] * gives_away
-        # A field such as "best_premise" repeats the top of each ranking, right or wrong.
-        return [] if follows_ranking and innocent else suspects
+        marks = [value.get(premise) for premise in ranked] if isinstance(value, dict) else value
+        if isinstance(marks, list) and len(marks) == len(ranked) and all(mark in (0, 1) for mark in marks):
+            if marks != [premise in needed for premise in ranked]:
+                seen.misfits += 1
+            elif 0 < sum(marks) < len(marks):
+                seen.marking.append(name)
 
-    def _marked(self, column: _Column) -> list[int]:
-        """Any 0/1 field fits the labels of some rows by chance. One that holds them fits nearly all."""
-        telling, wrong = [], 0
-        for row, value in column.items():
-            ranked = self._problems.ranked[row]
-            marks = [value.get(premise) for premise in ranked] if isinstance(value, dict) else value
-            if isinstance(marks, list) and len(marks) == len(ranked) and all(m in (0, 1) for m in marks):
-                if marks != [premise in self._problems.needed[row] for premise in ranked]:
-                    wrong += 1
-                elif 0 < sum(marks) < len(marks):
-                    telling.append(row)
-        return telling if len(telling) > 20 * wrong else []
-
-    def _may_tell(self, values: set[Any]) -> bool:
-        return any(_opened(value) is not value or self._names_needed(value) for value in values)
+        for key, child in _children(value) if depth < _DEEPEST else ():
+            if key not in self._premises:
+                self._add(seen.inner[key], name, child, depth + 1)
 
     def _names_needed(self, value: Any) -> bool:
         return not self._needed.isdisjoint(self._words(value))
@@ -145,6 +176,11 @@ class _Search:
 def _gives_away(named: set[str], needed: set[str], ranked: set[str]) -> bool:
     """Whether `named` singles out needed premises. A wider list of candidates does not."""
     return bool(named & needed) and (named <= needed or (needed <= named and not ranked <= named))
+
+
+def _are_scores(value: Any) -> bool:
+    """A list of numbers that could not mark some results and not others."""
+    return type(value) is list and set(map(type, value)) <= {int, float} and set(value) != {0, 1}
 
 
 def _opened(value: Any) -> Any:

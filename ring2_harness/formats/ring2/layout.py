@@ -1,6 +1,6 @@
 """The files of a Ring-2 run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 LABELS = "problem_labels.json"
@@ -10,7 +10,18 @@ RUNS = "retrieval_runs.json"
 INPUTS = (LABELS, RANKINGS, RULES, RUNS)
 BUNDLE = "bundle_manifest.json"
 ARTIFACTS = "source_artifacts/"
+# Among the artifacts:
+SUMMARY = "run_summary.json"
+AGGREGATE = "aggregate_report.json"
+PROBLEM_SET = "problem_source_manifest.json"
 
-# Each file that fits its schema, by name.
+# The files that have a row for each problem, and the key of those rows.
+ROWS = {LABELS: "problems", RANKINGS: "rankings", SUMMARY: "problem_results", PROBLEM_SET: "problems"}
+
+Row = Mapping[str, Any]
+# Each file that fits its schema, by name, less those rows.
 Documents = Mapping[str, Mapping[str, Any]]
-Rows = Sequence[Mapping[str, Any]]
+
+
+def schema(file: str) -> str:
+    return f"ring2/{file.removesuffix('.json')}"

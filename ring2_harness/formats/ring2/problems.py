@@ -1,93 +1,148 @@
-"""Joining labels to rankings, so that every problem is counted exactly once."""
+"""Joining labels to rankings as they stream by, so that every problem is counted exactly once."""
 
 import hashlib
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cache
+from typing import NamedTuple
 
+from ring2_harness.evidence import Source, validated
 from ring2_harness.findings import Finding
-from ring2_harness.formats.ring2.layout import LABELS, RANKINGS, RULES, RUNS, Documents, Rows
+from ring2_harness.formats.ring2.layout import LABELS, RANKINGS, ROWS, RUNS, Documents, Row, schema
+from ring2_harness.metrics.ranking.lists import Found, locate
 
 _DEFAULT_K = 4
+
+
+class Label(NamedTuple):
+    """The fields of a label that many rows have alike. None: the row lacks it."""
+
+    split: str | None = None
+    domain: str | None = None
+    adversarial_decoy_expected: bool | None = None
+    proof_outcome_from_run: str | None = None
+    error_class_from_run: str | None = None
+    source_run_hash: str | None = None
+    source_run_summary_ref: str | None = None
+
+
+class Ranking(NamedTuple):
+    """The same of a ranking."""
+
+    proof_outcome: str = "fail"
+    top_k: int | None = None
+    run_id: str | None = None
+    source_run_hash: str | None = None
+    source_run_summary_ref: str | None = None
+
+
 # A problem that lacks one of its rows stays in the denominator, and scores nothing.
-_NO_LABEL: Mapping[str, Any] = {"needed_premise_ids": []}
-_NO_RANKING: Mapping[str, Any] = {"retrieved_premise_ids": [], "proof_outcome": "fail"}
+NO_LABEL, NO_RANKING = Label(), Ranking()
 
 
-@dataclass(frozen=True)
+def fingerprint(ranked: Sequence[str]) -> int:
+    """Only for comparing within one process: Python keys its hash afresh for each."""
+    return hash(tuple(ranked))
+
+
+_UNRANKED = fingerprint(())
+
+
+@dataclass(slots=True)
+class Problem:
+    label: Label = NO_LABEL
+    needed: tuple[str, ...] = ()
+    theorem: str | None = None
+    ranking: Ranking = NO_RANKING
+    # The ranked premises themselves are not kept.
+    found: Found | None = None
+    fingerprint: int = _UNRANKED
+
+
+def rows_of(source: Source, kind: str, findings: list[Finding]) -> validated.LongArray:
+    return validated.LongArray(source, schema(kind), ROWS[kind], findings)
+
+
 class Problems:
-    """Columns of one length, in the order of the labels."""
+    """Add all the labels, and then the rankings."""
 
-    ids: Sequence[str]
-    labels: Rows
-    rankings: Rows
-    needed: Sequence[Sequence[str]]
-    ranked: Sequence[Sequence[str]]
-    cutoffs: Sequence[int]
+    def __init__(self) -> None:
+        self.by_id: dict[str, Problem] = {}  # in the order of the labels
+        # An entry for each row of the file, repeats too. Equal entries are one object.
+        self.labels: list[Label] = []
+        self.rankings: list[Ranking] = []
+        self._label, self._ranking = cache(Label), cache(Ranking)
+        self._faults: list[Finding] = []
+
+    def add_labels(self, rows: Iterable[Row]) -> None:
+        for index, row in enumerate(rows, len(self.labels)):
+            name, needed = row["problem_id"], tuple(dict.fromkeys(row["needed_premise_ids"]))
+            self.labels.append(label := self._label(*map(row.get, Label._fields)))
+            if len(needed) < len(row["needed_premise_ids"]):
+                self._repeated(LABELS, index, name, "needed_premise_ids")
+            if name in self.by_id:
+                self._repeated(LABELS, index, name)
+            else:
+                theorem = row.get("theorem_name")
+                self.by_id[name] = Problem(label, needed, theorem if type(theorem) is str else None)
+
+    def add_rankings(self, rows: Iterable[Row]) -> None:
+        for index, row in enumerate(rows, len(self.rankings)):
+            name, ranked = row["problem_id"], row["retrieved_premise_ids"]
+            self.rankings.append(ranking := self._ranking(*map(row.get, Ranking._fields)))
+            if len(distinct := set(ranked)) < len(ranked):
+                self._repeated(RANKINGS, index, name, "retrieved_premise_ids")
+            problem = self.by_id.get(name) or self.by_id.setdefault(name, Problem())
+            if problem.ranking is not NO_RANKING:
+                self._repeated(RANKINGS, index, name)
+                continue
+            problem.ranking, problem.fingerprint = ranking, fingerprint(ranked)
+            problem.found = locate(name, ranked, problem.needed)
+            if name in distinct or problem.theorem in distinct:
+                message = "Its ranking holds the theorem itself."
+                self._faults.append(about(name, RANKINGS, "RING2_OWN_PREMISE", message))
+
+    def findings(self, documents: Documents) -> Iterator[Finding]:
+        yield from self._faults
+        runs = [row["run_id"] for row in documents.get(RUNS, {}).get("runs", ()) if "run_id" in row]
+        if len(known := set(runs)) < len(runs):
+            yield Finding("RING2_ID_REPEATED", "Two runs have one run_id.", RUNS, None, ("runs",))
+        for name, problem in self.by_id.items():
+            label, ranking = problem.label, problem.ranking
+            if label is NO_LABEL:
+                yield about(name, RANKINGS, "RING2_ITEM_MISSING", "This problem has no label.")
+            if ranking is NO_RANKING:
+                yield about(name, LABELS, "RING2_ITEM_MISSING", "This problem has no ranking.")
+            elif label.proof_outcome_from_run not in (None, ranking.proof_outcome):
+                message = "Its label records another proof outcome."
+                yield about(name, RANKINGS, "RING2_RECORDS_DISAGREE", message)
+            if known and ranking.run_id is not None and ranking.run_id not in known:
+                yield about(name, RANKINGS, "RING2_RECORDS_DISAGREE", f"Its run_id is no run of {RUNS}.")
+
+    def cutoffs(self, rules: Row) -> list[int]:
+        default = rules.get("default_top_k", _DEFAULT_K)
+        return [int(problem.ranking.top_k or default) for problem in self.by_id.values()]
+
+    def cited_summaries(self) -> Mapping[str, list[str]]:
+        """By file: each run summary that one of its rows says it was copied from."""
+        return {
+            file: sorted(filter(None, {row.source_run_summary_ref for row in rows}))
+            for file, rows in ((LABELS, self.labels), (RANKINGS, self.rankings))
+        }
 
     def labels_sha256(self) -> str:
         """The same for two runs on one problem set, whose label files differ in outcomes and sources."""
-        rows = ("\0".join([i, *sorted(needed)]) for i, needed in zip(self.ids, self.needed, strict=True))
+        rows = ("\0".join([name, *sorted(problem.needed)]) for name, problem in self.by_id.items())
         return hashlib.sha256("\n".join(sorted(rows)).encode()).hexdigest()
 
-
-def join(documents: Documents, findings: list[Finding]) -> Problems:
-    labels = _by_id(documents, LABELS, "problems", "needed_premise_ids", findings)
-    rankings = _by_id(documents, RANKINGS, "rankings", "retrieved_premise_ids", findings)
-    if labels.keys() != rankings.keys():
-        for file, here, there, what in (
-            (LABELS, labels, rankings, "ranking"),
-            (RANKINGS, rankings, labels, "label"),
-        ):
-            at = ("problems" if file == LABELS else "rankings",)
-            message = f"This problem has no {what}."
-            findings += (
-                Finding("RING2_ITEM_MISSING", message, file, None, at, i) for i in here if i not in there
-            )
-
-    ids = list(labels | rankings)
-    label_rows = [labels.get(problem, _NO_LABEL) for problem in ids]
-    ranking_rows = [rankings.get(problem, _NO_RANKING) for problem in ids]
-    runs = Counter(row["run_id"] for row in documents.get(RUNS, {}).get("runs", ()) if "run_id" in row)
-    if runs.total() > len(runs):
-        findings.append(Finding("RING2_ID_REPEATED", "Two runs have one run_id.", RUNS, None, ("runs",)))
-    for problem, label, ranking in zip(ids, label_rows, ranking_rows, strict=True):
-        if (
-            label.get("proof_outcome_from_run", ranking["proof_outcome"]) != ranking["proof_outcome"]
-            and ranking is not _NO_RANKING
-        ):
-            findings.append(_disagreement("Its label records another proof outcome.", problem))
-        if runs and "run_id" in ranking and ranking["run_id"] not in runs:
-            findings.append(_disagreement(f"Its run_id is no run of {RUNS}.", problem))
-
-    default_k = documents[RULES].get("default_top_k", _DEFAULT_K)
-    return Problems(
-        ids,
-        label_rows,
-        ranking_rows,
-        needed=[row["needed_premise_ids"] for row in label_rows],
-        ranked=[row["retrieved_premise_ids"] for row in ranking_rows],
-        cutoffs=[int(row.get("top_k", default_k)) for row in ranking_rows],
-    )
+    def _repeated(self, file: str, index: int, name: str, premises: str | None = None) -> None:
+        if premises:
+            code, message, steps = "RING2_ID_REPEATED", "This list names a premise twice.", [premises]
+        else:
+            code, message, steps = "RING2_ITEM_REPEATED", "This problem already has a row.", []
+        self._faults.append(Finding(code, message, file, None, (ROWS[file], index, *steps), name))
 
 
-def _by_id(
-    documents: Documents, file: str, key: str, premises: str, findings: list[Finding]
-) -> dict[str, Mapping[str, Any]]:
-    rows: dict[str, Mapping[str, Any]] = {}
-    for index, row in enumerate(documents[file][key]):
-        problem = row["problem_id"]
-        if rows.setdefault(problem, row) is not row:
-            message = "This problem already has a row."
-            findings.append(Finding("RING2_ITEM_REPEATED", message, file, None, (key, index), problem))
-        if len(set(row[premises])) != len(row[premises]):
-            message = "This list names a premise twice."
-            findings.append(
-                Finding("RING2_ID_REPEATED", message, file, None, (key, index, premises), problem)
-            )
-    return rows
-
-
-def _disagreement(message: str, problem: str) -> Finding:
-    return Finding("RING2_RECORDS_DISAGREE", message, RANKINGS, None, ("rankings",), problem)
+def about(name: str, file: str, code: str, message: str) -> Finding:
+    """A finding on the problem of this name, among the rows of the labels or the rankings."""
+    return Finding(code, message, file, None, (ROWS[file],), name)

@@ -1,19 +1,24 @@
 """Where the copied material came from, and whether the artifacts are the ones recorded."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from ring2_harness.evidence import Evidence, Source, manifest
 from ring2_harness.evidence.folder import relative_name
 from ring2_harness.findings import Finding, Pointer, Unreadable
-from ring2_harness.formats.ring2.layout import ARTIFACTS, BUNDLE, INPUTS, LABELS, RANKINGS, RUNS, Documents
+from ring2_harness.formats.ring2.layout import ARTIFACTS, BUNDLE, INPUTS, ROWS, RUNS, Documents, Row
 from ring2_harness.model import Run
 from ring2_harness.policy import Policy
 
 _STATUS = "copied_non_secret_macro_body_with_provenance"
 INCOMPLETE = "RING2_RETRIEVAL_COPIED_MATERIAL_PROVENANCE_INCOMPLETE"
-_ROW_SOURCE = "source_run_summary_ref"
-_Placed = tuple[str, Pointer, Mapping[str, Any]]
+_MATERIAL_FIELDS = ("source_ref", "source_sha256", "target_refs", "validation_refs")
+_Placed = tuple[str, Pointer, Row]
+_Cited = Mapping[str, list[str]]  # by file: the run summaries that its rows name
+
+
+def runs(documents: Documents) -> Iterator[_Placed]:
+    for index, row in enumerate(documents.get(RUNS, {}).get("runs", ())):
+        yield RUNS, ("runs", index), row
 
 
 def copied_material(documents: Documents) -> Iterator[_Placed]:
@@ -27,9 +32,29 @@ def artifact_name(ref: str) -> str | None:
     return name and ARTIFACTS + name
 
 
-def check(evidence: Evidence, documents: Documents, policy: Policy, run: Run) -> None:
+def check(evidence: Evidence, documents: Documents, by_rows: _Cited, policy: Policy, run: Run) -> None:
     run.findings += [*_check_material(documents), *_check_bundle(evidence, documents)]
+    _check_digests(evidence, documents, policy, run)
+    if documents.keys() >= set(INPUTS):  # otherwise the digests may be in the file that was not read
+        recorded = pinned(documents)
+        run.findings += (
+            Finding(INCOMPLETE, "No digest is recorded for this source.", file, None, at)
+            for ref, file, at in (*cited_by_rows(by_rows), *_source_refs(documents))
+            if artifact_name(ref) not in recorded
+        )
 
+
+def cited_by_rows(by_rows: _Cited) -> Iterator[tuple[str, str, Pointer]]:
+    for file, refs in by_rows.items():
+        yield from ((ref, file, (ROWS[file], "*", "source_run_summary_ref")) for ref in refs)
+
+
+def pinned(documents: Documents) -> set[str | None]:
+    """The artifacts for which a digest is recorded."""
+    return {artifact_name(ref) for ref, *_ in _recorded_digests(documents)} - {None}
+
+
+def _check_digests(evidence: Evidence, documents: Documents, policy: Policy, run: Run) -> None:
     recorded: dict[tuple[str, str], tuple[str, Pointer]] = {}  # each claim once, where it first stands
     for ref, digest, file, at in _recorded_digests(documents):
         recorded.setdefault((ref, _hex(digest)), (file, at))
@@ -41,9 +66,8 @@ def check(evidence: Evidence, documents: Documents, policy: Policy, run: Run) ->
                 continue
             if (rewrite := (digest, artifact.sha256)) not in allowed:
                 message = f"{manifest.difference(artifact, digest)} {file} records {digest}."
-                run.findings.append(
-                    Finding("RING2_RETRIEVAL_SOURCE_ARTIFACT_DIGEST_MISMATCH", message, artifact.name)
-                )
+                code = "RING2_RETRIEVAL_SOURCE_ARTIFACT_DIGEST_MISMATCH"
+                run.findings.append(Finding(code, message, artifact.name))
             elif rewrite not in run.rewrites:
                 run.rewrites.append(rewrite)
         except Unreadable as error:
@@ -54,39 +78,18 @@ def check(evidence: Evidence, documents: Documents, policy: Policy, run: Run) ->
         if rewrite not in run.rewrites
     )
 
-    if documents.keys() >= set(INPUTS):  # otherwise the digests may be in the file that was not read
-        pinned = pinned_artifacts(documents)
-        run.findings += (
-            Finding(INCOMPLETE, "No digest is recorded for this source.", file, None, at)
-            for ref, file, at in _cited(documents)
-            if artifact_name(ref) not in pinned
-        )
 
-
-def cited_by_rows(documents: Documents) -> Iterator[tuple[str, str, Pointer]]:
-    """Each run summary that a label or ranking says it was copied from."""
-    for file, key in ((LABELS, "problems"), (RANKINGS, "rankings")):
-        for ref in sorted({row.get(_ROW_SOURCE, "") for row in documents[file][key]} - {""}):
-            yield ref, file, (key, "*", _ROW_SOURCE)
-
-
-def _cited(documents: Documents) -> Iterator[tuple[str, str, Pointer]]:
-    yield from cited_by_rows(documents)
+def _source_refs(documents: Documents) -> Iterator[tuple[str, str, Pointer]]:
     for file, at, holder in _holders(documents):
         for index, ref in enumerate(holder.get("source_refs", ())):
             yield ref, file, (*at, "source_refs", index)
-
-
-def pinned_artifacts(documents: Documents) -> set[str | None]:
-    return {artifact_name(ref) for ref, *_ in _recorded_digests(documents)} - {None}
 
 
 def _holders(documents: Documents) -> Iterator[_Placed]:
     """Each object that may name sources: a file's top level, and each run."""
     for file, document in documents.items():
         yield file, (), document
-    for index, row in enumerate(documents.get(RUNS, {}).get("runs", ())):
-        yield RUNS, ("runs", index), row
+    yield from runs(documents)
 
 
 def _recorded_digests(documents: Documents) -> Iterator[tuple[str, str, str, Pointer]]:
@@ -115,15 +118,10 @@ def _artifact(evidence: Evidence, ref: str, file: str, at: Pointer) -> Source:
 def _check_material(documents: Documents) -> Iterator[Finding]:
     rows = list(copied_material(documents))
     if RUNS in documents and not any(file == RUNS for file, _, _ in rows):
-        yield Finding(
-            "RING2_RETRIEVAL_COPIED_MATERIAL_REQUIRED", "There is no copied_material row.", RUNS, None, ()
-        )
+        message = "There is no copied_material row."
+        yield Finding("RING2_RETRIEVAL_COPIED_MATERIAL_REQUIRED", message, RUNS, None, ())
     for file, at, row in rows:
-        lacking = [
-            key
-            for key in ("source_ref", "source_sha256", "target_refs", "validation_refs")
-            if not row.get(key)
-        ]
+        lacking = [key for key in _MATERIAL_FIELDS if not row.get(key)]
         lacking += [f"body_material_status = {_STATUS}"] * (row.get("body_material_status") != _STATUS)
         if lacking:
             yield Finding(INCOMPLETE, f"This row lacks {', '.join(lacking)}.", file, None, at)
@@ -138,9 +136,8 @@ def _check_bundle(evidence: Evidence, documents: Documents) -> Iterator[Finding]
         if name is None:
             yield Finding("RING2_PATH_ESCAPES", "This file lies outside the run.", BUNDLE, None, at)
         elif name not in evidence.files:
-            yield Finding(
-                "RING2_FILE_MISSING", "The bundle lists a file that is not there.", BUNDLE, None, at
-            )
+            message = "The bundle lists a file that is not there."
+            yield Finding("RING2_FILE_MISSING", message, BUNDLE, None, at)
     for name in INPUTS:
         if name not in names:
             yield Finding("RING2_MANIFEST_FILE_UNLISTED", f"{BUNDLE} does not list it.", name)

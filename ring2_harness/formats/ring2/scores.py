@@ -3,26 +3,30 @@
 import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
+from ring2_harness.formats.ring2.layout import Row
 from ring2_harness.formats.ring2.problems import Problems
 from ring2_harness.metrics import outcomes
 from ring2_harness.metrics.ranking.formulas import Tally
-from ring2_harness.metrics.ranking.hits import Flags, Ints
-from ring2_harness.metrics.ranking.lists import from_lists
+from ring2_harness.metrics.ranking.hits import Ints
+from ring2_harness.metrics.ranking.lists import from_found, locate
 from ring2_harness.metrics.ranking.names import Measure
 from ring2_harness.metrics.ranking.scorer import RankingScorer
 from ring2_harness.model import Choice, Convention, Figure, Items, Run, Scorer
 
 _SPLITS = {"train", "dev", "test", "val", "valid", "validation", "eval", "holdout", "none"}
-# What the aggregate report and the reference validator call our figures.
-_OTHER_NAMES = {
-    "premise_precision": "mean_precision_at_k",
-    "premise_recall": "mean_recall_at_k",
+_MOST_SPLITS = 100  # each costs a pass over the run. Past this, their figures are given only on request
+# What the reference validator and the aggregate report call our figures.
+_LEGACY_NAMES = {
     "legacy_row_mean_precision_at_k": "per_problem_precision_at_k",
     "legacy_row_mean_recall_at_k": "per_problem_recall_at_k",
+}
+_OTHER_NAMES = _LEGACY_NAMES | {
+    "premise_precision": "mean_precision_at_k",
+    "premise_recall": "mean_recall_at_k",
 }
 # Despite their names, the format's two means are pooled: total hits over a total.
 _POOLED = {"mean_precision_at_k": Measure("precision"), "mean_recall_at_k": Measure("recall")}
@@ -42,12 +46,12 @@ class _Scorer(Scorer):
     cutoffs: Ints
     modes: Sequence[str]
     totals: Mapping[str, Ints]
-    splits: Mapping[str, Flags]
+    splits: Sequence[str]
 
     def figure(self, name: str, convention: Convention) -> Figure | None:
         split, _, metric = name.rpartition("/")
         if split:
-            return self.of_split(split).figure(metric, convention) if split in self.splits else None
+            return self.of_split(split).figure(metric, convention) if split in self.named_splits else None
         own = _OTHER_NAMES.get(metric.lower(), metric.lower())
         if own in _RATES:
             return self.rate(own, self.tally(convention))
@@ -67,7 +71,7 @@ class _Scorer(Scorer):
         return replace(self, ranking=self.ranking.without(ids))
 
     def of_split(self, split: str) -> "_Scorer":
-        return replace(self, ranking=self.ranking.only(self.splits[split]))
+        return replace(self, ranking=self.ranking.only([own == split for own in self.splits]))
 
     def tally(self, convention: Convention) -> Tally:
         return self.ranking.tally(Measure("recall"), convention, self.cutoffs)
@@ -75,6 +79,10 @@ class _Scorer(Scorer):
     def rate(self, name: str, tally: Tally, *, per_item: bool = True) -> Figure:
         pooled = name in _POOLED and tally.convention.get("average") != "per_query"
         return self.ranking.measured(_RATES[name], tally, per_item=per_item, pooled=pooled)
+
+    @cached_property
+    def named_splits(self) -> list[str]:
+        return sorted(set(self.splits) - {"none"})
 
     @cached_property
     def counts(self) -> dict[str, Figure]:
@@ -86,44 +94,33 @@ class _Scorer(Scorer):
         }
 
 
-def score(problems: Problems, convention: Convention, run: Run) -> None:
-    proved = [row["proof_outcome"] == "pass" for row in problems.rankings]
-    ranking = from_lists(problems.ids, problems.ranked, problems.needed, proved)
-    cutoffs = np.array(problems.cutoffs, np.int64)
+def score(problems: Problems, rules: Row, convention: Convention, run: Run) -> None:
+    ids, each = list(problems.by_id), problems.by_id.values()
+    found = [problem.found or locate("", (), problem.needed) for problem in each]
+    ranking = from_found(ids, found, [problem.ranking.proof_outcome == "pass" for problem in each])
+    cutoffs = np.array(problems.cutoffs(rules), np.int64)
     # Outcomes and counts are facts of the records, so no convention moves them.
     plain = ranking.tally(Measure("recall"), {}, cutoffs)
-    counts = {"top_k": problems.cutoffs, "needed": plain.relevant.tolist(), "hits": plain.found.tolist()}
-    modes = list(map(outcomes.diagnose, counts["hits"], counts["needed"], proved))
+    modes = ranking.diagnoses({}, cutoffs)
     totals = {
         "total_hit_count": plain.found,
         "total_retrieval_candidate_count": cutoffs,
         "total_needed_premise_count": plain.relevant,
     }
-    recorded = [row.get("split", "none") for row in problems.labels]
-    shown = {split: _split_name(split) for split in set(recorded)}
-    splits = [shown[split] for split in recorded]
-    scorer = _Scorer(ranking, cutoffs, modes, totals, _masks(splits))
+    splits = list(map(cache(_split_name), (problem.label.split or "none" for problem in each)))
+    counts = {"top_k": cutoffs.tolist(), "needed": plain.relevant.tolist(), "hits": plain.found.tolist()}
+    run.items = Items(ids, modes, splits, counts=counts)
+    run.scorer = scorer = _Scorer(ranking, cutoffs, modes, totals, splits)
 
     tally = scorer.tally(convention) if convention else plain
-    for prefix, part in {
-        "": scorer,
-        **{f"{split}/": scorer.of_split(split) for split in scorer.splits},
-    }.items():
+    listed = scorer.named_splits if len(scorer.named_splits) <= _MOST_SPLITS else []
+    parts = {"": scorer} | {f"{split}/": scorer.of_split(split) for split in listed}
+    for prefix, part in parts.items():
         figures = {name: part.rate(name, tally, per_item=not prefix) for name in _RATES} | part.counts
         run.metrics |= {prefix + name: figure for name, figure in figures.items()}
-    run.metrics |= {
-        name: run.metrics[ours] for name, ours in _OTHER_NAMES.items() if name.startswith("legacy")
-    }
-    run.items = Items(problems.ids, modes, splits, counts=counts)
+    run.metrics |= {name: run.metrics[ours] for name, ours in _LEGACY_NAMES.items()}
     run.headline = list(_RATES)
     run.curves.append(ranking.recall_curve(convention))
-    run.scorer = scorer
-
-
-def _masks(splits: Sequence[str]) -> dict[str, Flags]:
-    numbers = {split: number for number, split in enumerate(sorted(set(splits)))}
-    column = np.fromiter(map(numbers.__getitem__, splits), np.int64, len(splits))
-    return {split: column == number for split, number in numbers.items() if split != "none"}
 
 
 def _split_name(split: str) -> str:

@@ -1,14 +1,13 @@
-"""A scorer for rankings that are held as Python lists, best first."""
+"""A scorer for rankings that come as Python lists, best first."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ring2_harness.metrics.ranking.hits import Hits, Ints, Labels
+from ring2_harness.metrics.ranking.hits import Hits, Labels
 from ring2_harness.metrics.ranking.scorer import RankingScorer
 
 _FEW_LABELS = 16  # up to here, searching a list for each label beats indexing it
@@ -26,6 +25,25 @@ class Group:
 Needed = Collection[str] | dict[str, int] | Sequence[Group]
 
 
+class Found(NamedTuple):
+    """All that scoring needs of one ranking."""
+
+    length: int
+    ranks: tuple[int, ...]  # the first that meets each label, or 0
+    without_self: "Found | None" = None  # if it holds the query's own id: the same once that is removed
+
+
+def locate(query: str, ranking: Sequence[str], labels: Collection[Any], *, grouped: bool = False) -> Found:
+    if grouped or len(labels) > _FEW_LABELS:
+        ranks = list(_ranks(ranking, labels))
+    else:
+        ranks = [ranking.index(label) + 1 if label in ranking else 0 for label in labels]
+    if query not in ranking:
+        return Found(len(ranking), tuple(ranks))
+    others = [result for result in ranking if result != query]
+    return Found(len(ranking), tuple(ranks), locate(query, others, labels, grouped=grouped))
+
+
 def from_lists(
     ids: Sequence[str],
     ranked: Sequence[Sequence[str]],
@@ -34,41 +52,44 @@ def from_lists(
 ) -> RankingScorer:
     """One entry of each for every query. A missing query has an empty ranking. A repeated id hits once."""
     own: list[dict[Any, int]] = [n if isinstance(n, dict) else dict.fromkeys(n, 1) for n in needed]
-    sizes = _lengths(own)
-    grouped = Group in set(map(type, chain.from_iterable(own)))
-    labels = Labels(
-        len(own),
-        np.repeat(np.arange(len(own)), sizes),
-        np.fromiter(chain.from_iterable(map(dict.values, own)), np.int64),
-        np.array([getattr(key, "alternative", False) for keys in own for key in keys]) if grouped else None,
-    )
-
-    @cache
-    def hits(keep_self: bool) -> Hits:
-        lists = ranked if keep_self else [[i for i in r if i != q] for q, r in zip(ids, ranked, strict=True)]
-        pairs = zip(lists, own, strict=True)
-        if grouped or sizes.max(initial=0) > _FEW_LABELS:
-            ranks = [rank for found, keys in pairs for rank in _ranks(found, keys)]
-        else:
-            ranks = [found.index(key) + 1 if key in found else 0 for found, keys in pairs for key in keys]
-        rank = np.array(ranks, np.int64)
-        label = np.flatnonzero(rank)
-        return Hits(labels, _lengths(lists), label, rank[label]).in_order()
-
-    return RankingScorer(
-        ids, labels, lambda convention: hits(convention.get("self_hits") != "remove"), proved
+    every = list(chain.from_iterable(own))
+    grouped = Group in set(map(type, every))
+    return from_found(
+        ids,
+        [locate(*each, grouped=grouped) for each in zip(ids, ranked, own, strict=True)],
+        proved,
+        grades=list(chain.from_iterable(map(dict.values, own))),
+        alternative=[getattr(label, "alternative", False) for label in every] if grouped else None,
     )
 
 
-def _ranks(found: Sequence[str], labels: Collection[str | Group]) -> Iterator[int]:
-    """The first rank that meets each label, or 0."""
-    rank = dict(zip(reversed(found), range(len(found), 0, -1), strict=True))
+def from_found(
+    ids: Sequence[str],
+    found: Sequence[Found],
+    proved: Sequence[bool] | None,
+    grades: Sequence[int] | int = 1,
+    alternative: Sequence[bool] | None = None,
+) -> RankingScorer:
+    """`grades` and `alternative` have an entry for each label, query after query."""
+    query = np.repeat(np.arange(len(found)), [len(each.ranks) for each in found])
+    flags = None if alternative is None else np.array(alternative, bool)
+    labels = Labels(len(found), query, np.full(len(query), grades, np.int64), flags)
+    kept = removed = _hits(labels, found)
+    if any(each.without_self for each in found):
+        removed = _hits(labels, [each.without_self or each for each in found])
+    return RankingScorer(ids, labels, lambda c: removed if c.get("self_hits") == "remove" else kept, proved)
+
+
+def _hits(labels: Labels, found: Sequence[Found]) -> Hits:
+    rank = np.fromiter(chain.from_iterable(each.ranks for each in found), np.int64)
+    label = np.flatnonzero(rank)
+    return Hits(labels, np.array([each.length for each in found], np.int64), label, rank[label]).in_order()
+
+
+def _ranks(ranking: Sequence[str], labels: Collection[str | Group]) -> Iterator[int]:
+    rank = dict(zip(reversed(ranking), range(len(ranking), 0, -1), strict=True))
     for label in labels:
         if isinstance(label, Group):
             yield min((rank[member] for member in label.members if member in rank), default=0)
         else:
             yield rank.get(label, 0)
-
-
-def _lengths(lists: Sequence[Collection[object]]) -> Ints:
-    return np.fromiter(map(len, lists), np.int64, len(lists))
