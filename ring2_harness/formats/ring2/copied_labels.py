@@ -87,7 +87,8 @@ class Search:
 
     @cached_property
     def _by_folded(self) -> dict[str, str]:
-        return {premise.casefold(): premise for each in self._problems.values() for premise in each.needed}
+        premises = [premise for problem in self._problems.values() for premise in problem.needed]
+        return dict(zip(map(str.casefold, premises), premises, strict=True))
 
     @cached_property
     def _ranked(self) -> dict[str, Sequence[str]]:

@@ -90,15 +90,15 @@ class Problems:
         for index, row in enumerate(rows, len(self.rankings)):
             name, ranked = row["problem_id"], row["retrieved_premise_ids"]
             self.rankings.append(ranking := self._ranking(*map(row.get, Ranking._fields)))
-            if len(distinct := set(ranked)) < len(ranked):
-                self._repeated(RANKINGS, index, name, "retrieved_premise_ids")
             problem = self.by_id.get(name) or self.by_id.setdefault(name, Problem())
-            if problem.ranking is not NO_RANKING:
+            found = locate(name, ranked, problem.needed)
+            if found.repeats:
+                self._repeated(RANKINGS, index, name, "retrieved_premise_ids")
+            if problem.found:
                 self._repeated(RANKINGS, index, name)
                 continue
-            problem.ranking, problem.fingerprint = ranking, fingerprint(ranked)
-            problem.found = locate(name, ranked, problem.needed)
-            if name in distinct or problem.theorem in distinct:
+            problem.ranking, problem.found, problem.fingerprint = ranking, found, fingerprint(ranked)
+            if found.without_self or (problem.theorem and problem.theorem in ranked):
                 message = "Its ranking holds the theorem itself."
                 self._faults.append(about(name, RANKINGS, "RING2_OWN_PREMISE", message))
 

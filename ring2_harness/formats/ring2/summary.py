@@ -4,6 +4,7 @@ An edit whose claims were restated to match is consistent with itself, but not w
 """
 
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import chain
 
 from ring2_harness.evidence import Evidence, Source
@@ -74,7 +75,11 @@ class _Comparison:
 
     def __init__(self, problems: Problems, run: Run) -> None:
         self._problems, self._run = problems.by_id, run
-        self._left = {name: row for row, name in enumerate(problems.by_id)}
+
+    @cached_property
+    def _left(self) -> dict[str, int]:
+        """Each problem that has had no result yet, with its row."""
+        return {name: row for row, name in enumerate(self._problems)}
 
     def add(self, source: Source) -> Row | None:
         """The summary less its results, or None if it is unusable."""

@@ -1,16 +1,14 @@
 """A scorer for rankings that come as Python lists, best first."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ring2_harness.metrics.ranking.hits import Hits, Labels
 from ring2_harness.metrics.ranking.scorer import RankingScorer
-
-_FEW_LABELS = 16  # up to here, searching a list for each label beats indexing it
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,18 +28,20 @@ class Found(NamedTuple):
 
     length: int
     ranks: tuple[int, ...]  # the first that meets each label, or 0
-    without_self: "Found | None" = None  # if it holds the query's own id: the same once that is removed
+    repeats: bool  # it holds some id twice
+    without_self: "Found | None"  # if it holds the query's own id: the same once that is removed
 
 
-def locate(query: str, ranking: Sequence[str], labels: Collection[Any], *, grouped: bool = False) -> Found:
-    if grouped or len(labels) > _FEW_LABELS:
-        ranks = list(_ranks(ranking, labels))
-    else:
-        ranks = [ranking.index(label) + 1 if label in ranking else 0 for label in labels]
-    if query not in ranking:
-        return Found(len(ranking), tuple(ranks))
-    others = [result for result in ranking if result != query]
-    return Found(len(ranking), tuple(ranks), locate(query, others, labels, grouped=grouped))
+def locate(query: str, ranking: Sequence[str], labels: Collection[str | Group]) -> Found:
+    length = len(ranking)
+    rank = dict(zip(reversed(ranking), range(length, 0, -1), strict=True))
+    ranks = [_first(label, rank) if isinstance(label, Group) else rank.get(label, 0) for label in labels]
+    without_self = locate(query, [r for r in ranking if r != query], labels) if query in rank else None
+    return Found(length, tuple(ranks), len(rank) < length, without_self)
+
+
+def _first(group: Group, rank: dict[str, int]) -> int:
+    return min((rank[member] for member in group.members if member in rank), default=0)
 
 
 def from_lists(
@@ -56,7 +56,7 @@ def from_lists(
     grouped = Group in set(map(type, every))
     return from_found(
         ids,
-        [locate(*each, grouped=grouped) for each in zip(ids, ranked, own, strict=True)],
+        list(starmap(locate, zip(ids, ranked, own, strict=True))),
         proved,
         grades=list(chain.from_iterable(map(dict.values, own))),
         alternative=[getattr(label, "alternative", False) for label in every] if grouped else None,
@@ -84,12 +84,3 @@ def _hits(labels: Labels, found: Sequence[Found]) -> Hits:
     rank = np.fromiter(chain.from_iterable(each.ranks for each in found), np.int64)
     label = np.flatnonzero(rank)
     return Hits(labels, np.array([each.length for each in found], np.int64), label, rank[label]).in_order()
-
-
-def _ranks(ranking: Sequence[str], labels: Collection[str | Group]) -> Iterator[int]:
-    rank = dict(zip(reversed(ranking), range(len(ranking), 0, -1), strict=True))
-    for label in labels:
-        if isinstance(label, Group):
-            yield min((rank[member] for member in label.members if member in rank), default=0)
-        else:
-            yield rank.get(label, 0)
