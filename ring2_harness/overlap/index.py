@@ -12,7 +12,6 @@ reaches only training texts so short that the boilerplate alone makes them near-
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
-from itertools import compress, count
 from typing import NamedTuple
 
 import numpy as np
@@ -89,7 +88,8 @@ class Index:
         self._stamp = 0
 
         hashed = Hashed(texts)
-        self._sums = set(hashed.sum(hashed.first[:-1], hashed.first[1:]).tolist())
+        self._is_whole = np.zeros(1 << _TABLE_BITS, bool)
+        self._is_whole[_whole_slots(hashed)] = True
         owners, self._shingles = hashed.distinct(np.arange(len(texts)))
         self._counts = np.bincount(owners, minlength=len(texts))
         self._starts = np.cumsum(self._counts) - self._counts
@@ -175,8 +175,7 @@ class Index:
             yield Match(test, train, *overlap)
 
     def _maybe_exact(self, hashed: Hashed, batch: Sequence[str]) -> _Pairs:
-        sums = hashed.sum(hashed.first[:-1], hashed.first[1:]).tolist()
-        for train in compress(count(), map(self._sums.__contains__, sums)):
+        for train in np.flatnonzero(self._is_whole[_whole_slots(hashed)]).tolist():
             if (test := self._numbers.get(normalise(batch[train]))) is not None:
                 yield test, train
 
@@ -222,6 +221,10 @@ class Index:
             fits = (starts >= hashed.first[trains]) & (ends <= hashed.first[trains + 1])
             same = hashed.sum(starts[fits] + 1, ends[fits] - 1) == self._inner_sums[tests[fits]]
             yield from _pairs(tests[fits][same], trains[fits][same])
+
+
+def _whole_slots(hashed: Hashed) -> Array:
+    return hashed.sum(hashed.first[:-1], hashed.first[1:]) >> np.uint64(64 - _TABLE_BITS)
 
 
 def _pair_slots(trains: Array, hashes: Array) -> Array:
