@@ -1,13 +1,15 @@
 """Proof that the gate fires: each case spoils a copy of the run, and the audit must say so."""
 
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import PurePosixPath
 from typing import Any, Literal, NamedTuple
 
 from ring2_harness import schemas
 from ring2_harness.evidence import Evidence, Source
-from ring2_harness.evidence.patching import excerpt, patched
+from ring2_harness.evidence.excerpt import excerpt
+from ring2_harness.evidence.patching import patched
 from ring2_harness.findings import CannotStart, Finding, Unreadable
 from ring2_harness.formats import Format
 from ring2_harness.policy import Policy
@@ -65,23 +67,20 @@ def prove(
     standing: set[str],
 ) -> list[Result]:
     """`found` is what the unpatched run drew, and `standing` those of its codes that were not waived."""
-    sample = excerpt(evidence) if cases else None
-    # An excerpt has faults of its own, such as wrong counts. Only what a patch adds to them counts.
-    before = set(examine(sample, policy) if sample else found)
+    whole = _Subject(evidence, policy, examine, found)
+    sample = _excerpted(whole) if cases else None
     results = []
     for name, origin, patch in cases:
         expected = required.get(name) or (patch["expect"] if patch else None)
+        result = partial(Result, name, origin, expected)
         if patch is None or patch["expect"] != expected:
-            results.append(Result(name, origin, expected, "invalid"))
+            results.append(result("invalid"))
         elif expected in standing:
-            results.append(Result(name, origin, expected, "masked"))
-        else:
-            verdict, observed = _try(patch, examine, sample or evidence, policy, before)
-            if sample and verdict != "rejected":  # the excerpt may lack what the patch needs
-                verdict, observed = _try(patch, examine, evidence, policy, set(found))
-                results.append(Result(name, origin, expected, verdict, observed))
-            else:
-                results.append(Result(name, origin, expected, verdict, observed, sample is not None))
+            results.append(result("masked"))
+        elif sample and (outcome := sample.tried(patch))[0] == "rejected":
+            results.append(result(*outcome, on_excerpt=True))
+        else:  # an excerpt may lack what the patch needs
+            results.append(result(*whole.tried(patch)))
     return results
 
 
@@ -99,21 +98,43 @@ def absent(cases: Sequence[Case], by_format: Mapping[str, str], by_policy: Seque
     return missing + [Result(name, "given", None, "absent") for name in by_policy if name not in named]
 
 
-def _try(
-    patch: Mapping[str, Any], examine: Examine, evidence: Evidence, policy: Policy, before: set[Finding]
-) -> tuple[Verdict, list[str]]:
+@dataclass
+class _Subject:
+    """A run to patch, or its excerpt."""
+
+    evidence: Evidence
+    policy: Policy
+    examine: Examine
+    before: Sequence[Finding]  # what it draws unpatched
+
+    def tried(self, patch: Mapping[str, Any]) -> tuple[Verdict, list[str]]:
+        """The verdict, and the new codes that block or were expected."""
+        try:
+            spoilt = patched(self.evidence, patch.get("edits", ()), reseal=patch.get("reseal", True))
+            after = self.examine(spoilt, self.policy.updated(patch.get("policy", {})))
+        except (LookupError, ValueError, Unreadable, CannotStart):
+            return "crashed", []
+        codes = {finding.code for finding in _without_lines(after) - _without_lines(self.before)}
+        if "RING2_INTERNAL_ERROR" in codes:
+            return "crashed", []
+        expected = patch["expect"]
+        observed = sorted(code for code in codes if self.policy.blocks(code) or code == expected)
+        return ("rejected" if expected in codes else "wrong_code" if observed else "accepted"), observed
+
+
+def _without_lines(found: Sequence[Finding]) -> set[Finding]:
+    """Writing a JSON file again moves its lines, so a line number does not make a finding new."""
+    return {finding._replace(line=None) for finding in found}
+
+
+def _excerpted(whole: _Subject) -> _Subject | None:
+    """An excerpt has faults of its own, such as wrong counts. Only what a patch adds to them counts."""
+    if (evidence := excerpt(whole.evidence)) is None:
+        return None
     try:
-        spoilt = patched(evidence, patch.get("edits", ()), reseal=patch.get("reseal", True))
-        after = examine(spoilt, policy.updated(patch.get("policy", {})))
-    except (LookupError, ValueError, re.error, Unreadable, CannotStart):
-        return "crashed", []
-    # Writing a JSON file again moves its lines, so a line number does not make a finding new.
-    known = {finding._replace(line=None) for finding in before}
-    codes = {finding.code for finding in after if finding._replace(line=None) not in known}
-    if "RING2_INTERNAL_ERROR" in codes:
-        return "crashed", []
-    observed = sorted(code for code in codes if policy.blocks(code) or code == patch["expect"])
-    return ("rejected" if patch["expect"] in codes else "wrong_code" if observed else "accepted"), observed
+        return replace(whole, evidence=evidence, before=whole.examine(evidence, whole.policy))
+    except CannotStart:  # it lacks something that the options name
+        return None
 
 
 def findings(results: Sequence[Result]) -> Iterator[Finding]:

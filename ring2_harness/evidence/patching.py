@@ -4,31 +4,15 @@ import io
 import json
 import re
 from codecs import BOM_UTF8
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from itertools import islice
 from typing import Any
 
-from ring2_harness.evidence.compression import PARQUET, ZIP, zipfile
+from ring2_harness.evidence.compression import zipfile
 from ring2_harness.evidence.decoding import parse_json
 from ring2_harness.evidence.folder import Evidence
 from ring2_harness.evidence.source import Source
-from ring2_harness.findings import Unreadable
-
-_SMALL_RUN = 1 << 20
-_SMALL_FILE = 1 << 17
-_KEPT = 24  # rows of a long array, lines of a long file, files of a full folder
-
-
-def excerpt(evidence: Evidence) -> Evidence | None:
-    """The start of each part of a large run, so that each case costs little. None for a small run."""
-    if sum(source.size for _, source in evidence.by_role()) <= _SMALL_RUN:
-        return None
-    copies = {s: _shortened(s) for s in _few(list(evidence.files.values()))}
-    given = {role: [copies.get(s) or _shortened(s) for s in each] for role, each in evidence.given.items()}
-    return replace(evidence, files={source.name: copy for source, copy in copies.items()}, given=given)
 
 
 def patched(evidence: Evidence, edits: Sequence[Mapping[str, Any]], *, reseal: bool) -> Evidence:
@@ -39,10 +23,14 @@ def patched(evidence: Evidence, edits: Sequence[Mapping[str, Any]], *, reseal: b
         if old is None:
             files[edit["file"]] = Source.of(edit["file"], edit["write"].encode(), evidence.limits)
             continue
-        new = [] if edit.get("delete") and "member" not in edit else [_edited(old, edit, reseal)]
+        new = [] if _deletes_all(edit) and "member" not in edit else [_edited(old, edit, reseal)]
         files = {name: s for name, was in files.items() for s in (new if was is old else [was])}
         given = {r: [s for was in each for s in (new if was is old else [was])] for r, each in given.items()}
     return replace(evidence, files=files, given=given)
+
+
+def _deletes_all(edit: Mapping[str, Any]) -> bool:
+    return "delete" in edit and "line" not in edit
 
 
 def _find(evidence: Evidence, edit: Mapping[str, Any]) -> Source | None:
@@ -61,10 +49,10 @@ def _find(evidence: Evidence, edit: Mapping[str, Any]) -> Source | None:
 
 def _edited(source: Source, edit: Mapping[str, Any], reseal: bool) -> Source:
     if "member" in edit:
-        members = _contents(source.members())
+        members = contents(source.members())
         name = [name for name in members if fnmatchcase(name, edit["member"])][0]  # noqa: RUF015
         old = members.pop(name)
-        data = _zipped(members if edit.get("delete") else members | {name: _changed(old, edit)})
+        data = zipped(members if _deletes_all(edit) else members | {name: _changed(old, edit)})
     else:
         data = _changed(source.content(), edit)
     copy = Source.of(source.name, data, source.limits)
@@ -77,8 +65,11 @@ def _changed(data: bytes, edit: Mapping[str, Any]) -> bytes:
     if "line" not in edit:
         return _changed_text(data, edit)
     lines = data.removesuffix(b"\n").split(b"\n")
-    index = edit["line"] - (edit["line"] > 0)
-    lines[index] = _changed_text(lines[index], edit)
+    index = int(edit["line"]) - (edit["line"] > 0)  # to a schema, 1.0 is an integer too
+    if "delete" in edit:
+        del lines[index]
+    else:
+        lines[index] = _changed_text(lines[index], edit)
     return b"\n".join(lines) + b"\n"
 
 
@@ -92,67 +83,23 @@ def _changed_text(data: bytes, edit: Mapping[str, Any]) -> bytes:
             raise LookupError from error
         return json.dumps(value, ensure_ascii=False).encode()
     if "find" in edit:
-        changed, count = re.subn(
-            edit["find"].encode(), edit["put"].encode(), data, count=1, flags=re.MULTILINE
-        )
+        find, put = str(edit["find"]).encode(), str(edit["put"]).encode()
+        try:
+            changed, count = re.subn(find, put, data, count=1, flags=re.MULTILINE)
+        except (re.error, OverflowError, RecursionError) as error:
+            raise ValueError from error
         if not count:
             raise LookupError(edit["find"])
         return changed
     return data + str(edit["append"]).encode() if "append" in edit else str(edit["write"]).encode()
 
 
-def _few(sources: Sequence[Source]) -> list[Source]:
-    """Of files whose names differ only in digits, such as records/000017_000.json, the first few."""
-    seen = Counter[str]()
-
-    def early(source: Source) -> bool:
-        kind = re.sub(r"[0-9]+", "", source.name)
-        seen[kind] += 1
-        return seen[kind] <= _KEPT
-
-    return list(filter(early, sources))
-
-
-def _shortened(source: Source) -> Source:
-    try:
-        head = source.head(64)
-        if source.size <= _SMALL_FILE // 8 or head.startswith(PARQUET):
-            return source
-        if head.startswith(ZIP):
-            data = _zipped(_contents([_shortened(member) for member in _few(source.members())]))
-        elif (document := _whole_json(source)) is not None:
-            data = json.dumps(_cut(document), ensure_ascii=False).encode()
-        else:
-            data = b"".join(line for _, line in islice(source.lines(), _KEPT))[: _SMALL_RUN * 4]
-    except Unreadable:
-        return source
-    copy = Source.of(source.name, data, source.limits)
-    copy.poses_as = source
-    return copy
-
-
-def _whole_json(source: Source) -> Any:
-    if "document" in vars(source):
-        return source.document
-    try:
-        return source.json(allow_nan=True) if re.search(r"\.json(\.\w+)?$", source.name) else None
-    except Unreadable:
-        return None
-
-
-def _cut(value: Any, depth: int = 0) -> Any:
-    if isinstance(value, list):
-        return value[:_KEPT]
-    if isinstance(value, dict) and depth < 2:
-        return {key: _cut(child, depth + 1) for key, child in islice(value.items(), _KEPT * 4)}
-    return value
-
-
-def _contents(members: Sequence[Source]) -> dict[str, bytes]:
+def contents(members: Iterable[Source]) -> dict[str, bytes]:
+    """Of a zip's members, by their names in it."""
     return {member.name.partition("!")[2]: member.content(unpack=False) for member in members}
 
 
-def _zipped(members: Mapping[str, bytes]) -> bytes:
+def zipped(members: Mapping[str, bytes]) -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, data in members.items():

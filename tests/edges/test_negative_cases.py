@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 import ring2_harness
 from support import audit, errors, write
 
@@ -29,3 +31,20 @@ def test_a_patch_can_ask_to_leave_the_seal(tmp_path):
 
 def test_a_case_that_does_not_fit_its_schema_blocks(tmp_path):
     assert verdict(tmp_path, {}) == "invalid"
+
+
+@pytest.mark.parametrize(
+    ("action", "outcome"),
+    [
+        ({"line": 3, "delete": True}, "rejected"),
+        ({"line": -1, "write": "b,1"}, "rejected"),
+        ({"line": 2.0, "write": "a,0"}, "rejected"),
+        ({"line": 2, "write": "a,1"}, "accepted"),
+        ({"line": 4, "delete": True}, "crashed"),
+        ({"find": "a{99999999999999999999}", "put": ""}, "crashed"),
+        ({"find": "(" * 5000, "put": ""}, "crashed"),
+    ],
+)
+def test_edits_of_one_line_and_edits_that_cannot_be_made(tmp_path, action, outcome):
+    case = {"expect": "RING2_CLAIM_MISMATCH", "edits": [{"file": "results.csv", **action}]}
+    assert verdict(tmp_path, case) == outcome
