@@ -17,11 +17,12 @@ else:
     from backports import zstd
     from backports.zstd import zipfile
 
-__all__ = ["DAMAGE", "PARQUET", "SUFFIX", "ZIP", "stream_opener", "zipfile"]
+__all__ = ["DAMAGE", "PARQUET", "SUFFIX", "ZIP", "stream_opener", "usual_name", "zipfile"]
 
 ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 PARQUET = b"PAR1"
-SUFFIX = r"(?:\.(?:gz|bz2|xz|zst))?"  # a pattern for what may follow a file's usual name
+_SUFFIXES = ("gz", "bz2", "xz", "zst")
+SUFFIX = rf"(?:\.(?:{'|'.join(_SUFFIXES)}))?"  # a pattern for what may follow a file's usual name
 # zipfile raises RuntimeError for an encrypted member and for an unknown method.
 DAMAGE = (
     *(OSError, EOFError, ValueError, RuntimeError),
@@ -38,3 +39,9 @@ _STREAMS: dict[bytes, Callable[[Any], Any]] = {
 
 def stream_opener(head: bytes) -> Callable[[Any], Any] | None:
     return next((opener for magic, opener in _STREAMS.items() if re.match(magic, head)), None)
+
+
+def usual_name(name: str) -> str:
+    """A file's name before it was compressed."""
+    stem, _, suffix = name.rpartition(".")
+    return stem if stem and suffix in _SUFFIXES else name

@@ -2,7 +2,6 @@
 
 import errno
 import os
-import re
 import stat
 import unicodedata
 from collections.abc import Callable
@@ -12,7 +11,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO
 
-from ring2_harness.evidence.compression import SUFFIX
+from ring2_harness.evidence.compression import usual_name
 from ring2_harness.evidence.limits import Limits
 from ring2_harness.evidence.source import Source
 from ring2_harness.findings import CannotStart, Finding, Unreadable
@@ -36,10 +35,16 @@ class Evidence:
         """The run's files that fit a glob, by name. `*` crosses folders."""
         return [source for name, source in self.files.items() if fnmatchcase(name, pattern)]
 
+    def by_usual_name(self) -> dict[str, Source]:
+        """The run's files, by their names less any .gz or the like. A plain file hides its packed copy."""
+        found: dict[str, Source] = {}
+        for name in sorted(self.files):
+            found.setdefault(usual_name(name), self.files[name])
+        return found
+
     def find(self, name: str) -> Source | None:
         """The file of this name, or else its compressed copy."""
-        packed = re.compile(re.escape(name) + SUFFIX)
-        return self.files.get(name) or next((s for n, s in self.files.items() if packed.fullmatch(n)), None)
+        return self.files.get(name) or self.by_usual_name().get(name)
 
     def require(self, name: str) -> Source:
         if name not in self.files:

@@ -38,8 +38,13 @@ def _find(evidence: Evidence, edit: Mapping[str, Any]) -> Source | None:
     for pattern in edit["file"].split("|"):
         if pattern == "@run":
             found = evidence.matching("*") if evidence.target is None else [evidence.files[evidence.target]]
+        elif pattern[0] == "@":
+            found = evidence.given.get(pattern[1:], [])
         else:
-            found = evidence.given.get(pattern[1:], []) if pattern[0] == "@" else evidence.matching(pattern)
+            named = (
+                source for name, source in evidence.by_usual_name().items() if fnmatchcase(name, pattern)
+            )
+            found = evidence.matching(pattern) or list(named)
         if found:
             return found[0]
     if "write" not in edit:
