@@ -173,8 +173,9 @@ def applied(mutant):
 
 
 def forget(module):
-    """Empty the caches that may hold what the other code computed."""
-    for holder in (module, sys.modules[module.__package__]):
-        for value in vars(holder).values():
-            if hasattr(value, "cache_clear"):
-                value.cache_clear()
+    """A cache anywhere in the module's package may hold what the other version of the code made."""
+    for name, other in list(sys.modules.items()):
+        if name.startswith(module.__package__):
+            for value in vars(other).values():
+                if hasattr(value, "cache_clear") and value.__module__ == name:
+                    value.cache_clear()

@@ -8,7 +8,7 @@ import io
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cached_property, partial
+from functools import partial
 from typing import IO, Any
 
 from ring2_harness.evidence.compression import DAMAGE, stream_opener, zipfile
@@ -91,11 +91,6 @@ class Source:
 
     def json(self, *, allow_nan: bool = False) -> Any:
         return parse_json(self.content().removeprefix(BOM_UTF8), self.name, allow_nan=allow_nan)
-
-    @cached_property
-    def document(self) -> Any:
-        """`json()`, kept for whoever asks next. Do not change it."""
-        return self.json()
 
     def line_blocks(self, size: int = BLOCK) -> Iterator[bytes]:
         """The content without its byte-order mark, in pieces that end where a line ends."""

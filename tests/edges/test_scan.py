@@ -4,9 +4,10 @@ import base64
 import io
 import json
 import zipfile
+from functools import partial
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from ring2_harness.checks.scan import Scanner
@@ -154,6 +155,7 @@ def test_a_credential_column_is_told_from_its_neighbour_where_a_piece_starts_wit
 @given(
     st.text(st.characters(max_codepoint=0xFFFF, exclude_categories=["Cc", "Cs"], exclude_characters='\\"'))
 )
+@example("\x7e\x80\u07ff\u0800\uffff")
 def test_text_looks_the_same_escaped_once_twice_or_in_capitals(text):
     once = json.dumps(text)[1:-1]
     forms = [once, json.dumps(once)[1:-1], "".join(f"\\u{ord(c):04X}" for c in text)]
@@ -177,3 +179,51 @@ def test_the_single_pass_of_a_large_run_finds_the_same(run, monkeypatch):
     assert len(errors(apart)) >= 3
     monkeypatch.setattr("ring2_harness.checks.scan.searching._WORTH_ONE_PASS", 0)
     assert audit(run) == apart
+
+
+def test_a_key_that_only_kingfisher_knows_is_found_wherever_we_hand_it_text(scan):
+    key = made_up_key("xoxb-1234567890123-9876543210987-", 24).encode()
+    found = [("SECRET_FOUND", 2)]
+    assert scan(b"\xff\xfe\n" + key) == found
+    assert scan(b"postgresql://user:password@db.internal:5432/db\n" + key) == found
+    assert scan(b"words " * 50_000 + b"\n" + base64.b64encode(b"some words " * 30 + key)) == found
+
+
+def test_hits_keep_their_order_when_a_small_piece_follows_large_ones(scan):
+    lines = PIECE // 4
+    found = scan(f"{KEY}\n" + "a b\n" * lines + f"{KEY}\n" + "a b\n" * lines + KEY + "\n" * 20_000 + KEY)
+    assert [line for _, line in found] == [1, lines + 2, 2 * lines + 3, 2 * lines + 20_003]
+
+
+def test_a_flag_needs_no_blank_before_its_value(scan):
+    using = Scanner(Policy(), lambda name: frozenset({"overclaim"}))
+    assert scan('{"release_authorized":1}', using=using) == [("RETRIEVAL_METRIC_OVERCLAIM", 1)]
+
+
+def test_a_setting_is_judged_under_its_own_parent(scan):
+    using = Scanner(Policy(), lambda name: frozenset({"tuning", "bodies"}))
+    text = "proof_body_v2: null\ntuning:\n  k: 3\n  grid:\n    split: test\n  split: test\n"
+    assert scan(text, "a.yaml", using) == [("RETRIEVAL_TEST_SPLIT_TUNING_FORBIDDEN", 6)]
+
+
+def test_a_header_is_no_value_of_its_own_column(scan):
+    using = Scanner(Policy(), lambda name: frozenset({"bodies"}))
+    assert scan("id,proof_body_v2,password\na,,\n", "a.csv", using) == []
+
+
+def test_an_answer_key_may_hold_labels_and_a_file_beside_the_run_any_field(tmp_path):
+    labels = write(tmp_path / "run/key.json", '{"gold_premises": ["a"]}')
+    evidence = gather(tmp_path / "run", Limits())
+    using = partial(Scanner, Policy(), lambda name: frozenset({"labels", "bodies"}))
+    assert [finding.file for finding in using().findings(evidence)] == ["key.json"]
+    evidence.give("labels", labels, tmp_path / "run")
+    evidence.give("prompts", write(tmp_path / "prompt.txt", '{"proof_body": "..."}'), tmp_path / "run")
+    assert using().findings(evidence) == []
+
+
+@pytest.mark.parametrize(
+    ("value", "secret"),
+    [("abcde1fghijk2", False), ("abcde1fghijklmno", False), ("abcde1fghijklmno2", True)],
+)
+def test_under_a_vague_name_a_value_must_be_long_and_turn_three_times(scan, value, secret):
+    assert bool(scan(f"the secret: {value}")) == secret
