@@ -116,3 +116,13 @@ def test_training_data_beside_records_that_cannot_be_read_is_said_to_be_unchecke
     train = write(tmp_path / "train.jsonl", json.dumps({"q": TEXTS[0]}))
     assert "split_overlap" in json.dumps(audit(run, format="table", train=train))
     assert "split_overlap" not in json.dumps(audit(run, format="table"))
+
+
+def test_an_id_that_many_shards_use_still_blocks_on_a_near_copy():
+    text = " ".join(TEXTS)
+    tests = [Item(str(n), f"filler {n}" if n else text, None, None, str(n)) for n in range(9000)]
+    comparison = Comparison(tests)
+    for shard, own in enumerate([*TEXTS, "one more", f"{text} then"]):
+        comparison.add(Batch(f"shard{shard}", [1], [[own]], ["0"]))
+    comparison.report(run := Run())
+    assert {finding.code for finding in run.findings} == {"RING2_OVERLAP_SAME_ITEM", "RING2_OVERLAP_ID"}

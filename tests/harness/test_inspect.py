@@ -289,3 +289,12 @@ def test_a_hint_in_a_later_epoch_is_found(tmp_path):
     hinted = [{"role": "user", "content": "Pen 1?\nHint: heron"}]
     samples = [make.sample(1, "I"), make.sample(1, "C", epoch=2, messages=hinted)]
     assert errors(audit(make.write(tmp_path, samples, {"accuracy": 0.5}, epochs=2))) == {"LABEL_IN_PROMPT"}
+
+
+@BOTH
+def test_a_log_whose_ending_is_in_capitals_is_audited_with_the_rest(tmp_path, suffix):
+    make.write(tmp_path, [make.sample(1, "I")], {"accuracy": 1.0}, suffix).rename(
+        tmp_path / f"B{suffix.upper()}"
+    )
+    make.write(tmp_path, [make.sample(1, "C")], {"accuracy": 1.0}, suffix)
+    assert errors(audit(tmp_path)) == {"CLAIM_MISMATCH"}

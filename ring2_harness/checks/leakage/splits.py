@@ -58,7 +58,7 @@ class Comparison:
         self._tests = tests
         self._normal = [normalise(test.text) for test in tests]
         self._by_text = _places(self._normal)
-        self._whole = [*self._by_text.values()]
+        self._whole = [*self._by_text.values()]  # before the texts without their template join them
         for text, places in _places(normalise(test.bare) for test in tests).items():
             self._by_text[text] = [*self._by_text.get(text, ()), *places]
         self._by_id = _by_name(test.id for test in tests)
@@ -67,6 +67,7 @@ class Comparison:
         self._most = max(_LEAST_PAIRS, _PAIRS // max(len(tests), 1))
         self._index = Index(self._texts, self._most)
         self._hits: dict[int, dict[str, dict[tuple[str, int], _Hit]]] = defaultdict(lambda: defaultdict(dict))
+        self._full: set[tuple[str, str]] = set()  # the ids and groups that need no more pairs
         self._rows = Counter[str]()
         self._blank = Counter[str]()
         self._with_ids: set[str] = set()  # files
@@ -78,9 +79,12 @@ class Comparison:
             texts.count("") + sum(map(str.isspace, texts)) for texts in batch.texts
         )
         for column in batch.texts:
-            for match in self._index.matches(column):
-                for test in self._by_text[self._texts[match.test]]:
-                    self._note(test, match.kind, batch, match.train, match.similarity)
+            for text, row, how, similarity in self._index.matches(column):
+                namesakes = self._by_id.get(batch.ids[row] or "", ()) if batch.ids else ()
+                for test in self._by_text[self._texts[text]]:
+                    self._note(test, how, batch, row, similarity)
+                    if how != "exact" and test in namesakes:
+                        self._note(test, "same", batch, row)
         for test, row in self._sharing(batch.groups, self._by_group, "group"):
             self._note(test, "group", batch, row)
         for test, row in self._sharing(batch.ids, self._by_id, "id"):
@@ -104,10 +108,10 @@ class Comparison:
         if not column or tests.keys().isdisjoint(column):
             return
         for row, value in enumerate(column):
-            if value in tests:
+            if value in tests and (kind, value) not in self._full:
                 yield from ((test, row) for test in tests[value])
                 if len(self._hits.get(tests[value][0], {}).get(kind, ())) == self._most:
-                    del tests[value]  # or a large group would take quadratic time
+                    self._full.add((kind, value))  # or a large group would take quadratic time
 
     def _note(self, test: int, kind: str, batch: Batch, row: int, similarity: float | None = None) -> None:
         hits, number = self._hits[test][kind], batch.numbers[row]
@@ -136,27 +140,31 @@ class Comparison:
             run.notes.append(
                 f"Up to {self._most} pairs of a kind are listed for an item. The counts are exact."
             )
+        run.metrics |= {prefix + name: Figure(count) for name, count in self._counts(len(repeats)).items()}
+        run.checked.add("split_overlap")
+        if not self._texts:
+            run.not_checked["text_overlap"] = "The test items have no text to compare."
+
+    def _counts(self, repeats: int) -> dict[str, int]:
+        """Only of what was compared, since a count of 0 would say that it was."""
 
         def having(*kinds: str) -> int:
             return sum(not hits.keys().isdisjoint(kinds) for hits in self._hits.values())
 
-        counts = {
-            "exact": having("exact"),
-            "near": having("exact", "near"),
-            "contained": having("contained"),
-            "test_repeats": len(repeats),
-            "test_items": len(self._tests),
-            "train_items": self._rows.total(),
-        }
-        if not self._texts:  # a count of 0 would say that texts were compared
-            counts = {name: count for name, count in counts.items() if name.endswith("_items")}
-            run.not_checked["text_overlap"] = "The test items have no text to compare."
-        if self._with_ids and any(test.id for test in self._tests):
+        counts = {}
+        if self._texts:
+            counts = {
+                "exact": having("exact"),
+                "near": having("exact", "near"),
+                "contained": having("contained"),
+                "test_repeats": repeats,
+            }
+        counts |= {"test_items": len(self._tests), "train_items": self._rows.total()}
+        if self._with_ids and self._by_id:
             counts["same_id_only"] = having("id", "named")
         if self._with_groups:
             counts["same_group"] = having("group")
-        run.metrics |= {prefix + name: Figure(count) for name, count in counts.items()}
-        run.checked.add("split_overlap")
+        return counts
 
     def _findings(self) -> Iterator[Finding]:
         for number, hits in sorted(self._hits.items()):
@@ -188,7 +196,6 @@ class Comparison:
             yield Finding(
                 "RING2_TEXT_MISSING", f"{blank} of {len(tests)} test items have no text.", tests[0].file
             )
-        grouped = any(test.group for test in tests)
         for file, rows in self._rows.items() if tests else ():
             if not self._texts:
                 if file not in self._with_ids:
@@ -197,7 +204,7 @@ class Comparison:
                     )
             elif self._blank[file] == rows:
                 yield Finding(code, "No training item here has any text.", file)
-            elif grouped and file not in self._with_groups:
+            elif self._by_group and file not in self._with_groups:
                 yield Finding(code, "No training item here has a group.", file)
             elif self._blank[file]:
                 yield Finding(

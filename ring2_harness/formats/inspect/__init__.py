@@ -10,7 +10,7 @@ from ring2_harness.policy import Policy
 def _recognises(evidence: Evidence, policy: Policy) -> bool:
     # A JSON log is also a table of samples, and a mapping asks for that.
     logs = layout.logs(evidence, sniffing=200)
-    return any(log.name.endswith(".eval") or not policy.table("fields") for log in logs)
+    return any(layout.is_archive(log) or not policy.table("fields") for log in logs)
 
 
 def _read(evidence: Evidence, policy: Policy, run: Run) -> None:

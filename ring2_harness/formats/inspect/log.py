@@ -10,6 +10,7 @@ from ring2_harness import schemas
 from ring2_harness.evidence import Source, streaming
 from ring2_harness.evidence.compression import ZIP
 from ring2_harness.findings import Finding, Pointer, Unreadable
+from ring2_harness.formats.inspect import layout
 
 Record = dict[str, Any]
 _SAMPLE = re.compile(r"samples/.+_epoch_[0-9]+(/sample)?\.json", re.DOTALL)
@@ -98,7 +99,7 @@ class Log:
 
 def read(source: Source, log: Log, add: Callable[[Record, Place], None], findings: list[Finding]) -> None:
     """Fill in the header and the copies, and `add` each valid sample. Raises Unreadable without a header."""
-    zipped = source.name.endswith(".eval") or source.head(8).startswith(ZIP)
+    zipped = layout.is_archive(source) or source.head(8).startswith(ZIP)
     for place, record in _from_zip(source, log, findings) if zipped else _from_json(source, log):
         if _valid("sample", record, place, findings):
             add(record, place)
