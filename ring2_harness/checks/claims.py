@@ -93,8 +93,6 @@ def judge(claims: Sequence[Claim], run: Run, convention: Convention) -> list[Jud
     explains = Counter(tuple(choices) for one in judged for choices in one.explained_by)
     return [
         replace(one, explained_by=sorted(one.explained_by, key=lambda choices: -explains[tuple(choices)]))
-        if one.explained_by
-        else one
         for one in judged
     ]
 
@@ -113,7 +111,7 @@ def _explain(judged: Judged, figure: Figure, run: Run, declared: Convention, *, 
     alone: dict[Choice, _Trial] = {}
     # Where the scorer means another figure by this name, its conventions say nothing of this one.
     if not _differ(run.scorer.figure(claim.name, declared), figure):
-        alone |= {choice: under(choice) for choice in run.scorer.choices(claim.name)}
+        alone = {choice: under(choice) for choice in run.scorer.choices(claim.name)}
     moving = [choice for choice, trial in alone.items() if _differ(trial[0], figure)]
     if claim.printed:
         rounding = _ROUNDINGS[declared.get("rounding") == "truncate"]

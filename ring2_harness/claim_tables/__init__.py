@@ -28,14 +28,14 @@ def read(source: Source) -> Sequence[Table]:
     """Each table of the file that holds a number. Raises Unreadable."""
     if source not in _READ:
         tables: list[Table] = []
-        for grid in _grids(source):
-            if len(grid.rows) * max(map(len, grid.rows), default=0) > _MOST_CELLS:
-                message = f"This has over {_MOST_CELLS:,} cells: it looks like records, not a printed table."
-                raise Unreadable(Finding("RING2_TABLE_MALFORMED", message, source.name))
-            if kind(source) == "delimited":
-                _refuse_overflow(grid, source.name)
-            if table := layout.table(long_form.widened(grid), source.name, len(tables) + 1):
-                tables.append(table)
+        delimited_file = kind(source) == "delimited"
+        for whole in _grids(source):
+            _refuse_records(whole, source.name)
+            for grid in layout.unstacked(whole):
+                if delimited_file:
+                    _refuse_overflow(grid, source.name)
+                if table := layout.table(long_form.widened(grid), source.name, len(tables) + 1):
+                    tables.append(table)
         _READ[source] = tables
     return _READ[source]
 
@@ -70,6 +70,12 @@ def _grids(source: Source) -> Sequence[Grid]:
             return documents.toml_grids(source)
     rows = islice(delimited.grid(source), _MOST_CELLS + 1)
     return [Grid([[Text(cell, line) for cell in cells] for line, cells in rows])]
+
+
+def _refuse_records(grid: Grid, file: str) -> None:
+    if len(grid.rows) * max(map(len, grid.rows), default=0) > _MOST_CELLS:
+        message = f"This has over {_MOST_CELLS:,} cells: it looks like records, not a printed table."
+        raise Unreadable(Finding("RING2_TABLE_MALFORMED", message, file))
 
 
 def _refuse_overflow(grid: Grid, file: str) -> None:

@@ -7,6 +7,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from ring2_harness.claim_tables.layout import PARTS
 from ring2_harness.claim_tables.model import Grid, Text
 from ring2_harness.evidence import Source
 from ring2_harness.findings import Finding, Unreadable
@@ -72,23 +73,27 @@ def _located(value: Any, lines: Mapping[str, deque[int]], line: int | None = Non
     return Text("" if value is None else str(value), line)
 
 
-def _grids(value: Any) -> Iterator[Grid]:
+def _grids(value: Any, section: str = "") -> Iterator[Grid]:
     if isinstance(value, list):
         if all(isinstance(row, list) and all(isinstance(cell, Text) for cell in row) for row in value):
-            yield Grid(value)
+            yield Grid(value, section=section)
         else:
-            yield _grid([_flat(row) for row in value])
+            yield _grid([_flat(row) for row in value], section)
     elif isinstance(value, dict):
         own, rows = {}, []
+        parts = (
+            child.text for key, child in value.items() if key.casefold() in PARTS and isinstance(child, Text)
+        )
+        section = next(parts, section)
         for key, child in value.items():
             nested = isinstance(child, list) and not any(isinstance(row, Text) for row in child)
             if nested or (isinstance(child, dict) and key.casefold() in _WRAPPERS):
-                yield from _grids(child)
+                yield from _grids(child, section if key.casefold() in _WRAPPERS else key)
             elif isinstance(child, dict) and (record := _flat(child)):
                 rows.append({("row",): Text(key, next(iter(record.values())).line), **record})
             else:
                 own[key] = child
-        yield from (_grid([_flat(own)]), _grid(rows))
+        yield from (_grid([_flat(own)], section), _grid(rows, section))
 
 
 def _flat(value: Any, path: tuple[str, ...] = ()) -> Record:
@@ -98,12 +103,11 @@ def _flat(value: Any, path: tuple[str, ...] = ()) -> Record:
     return {at: text for key, child in children for at, text in _flat(child, (*path, str(key))).items()}
 
 
-def _grid(records: Sequence[Record]) -> Grid:
+def _grid(records: Sequence[Record], section: str) -> Grid:
     lines = {path: text.line for record in reversed(records) for path, text in record.items()}
     paths = list(dict.fromkeys(path for record in records for path in record))
     if len(paths) * len(records) > 50 * sum(map(len, records)) + 10_000:
         raise ValueError("the records share too few keys to be a table")
     header = [Text("/".join(path), lines[path]) for path in paths]
-    return Grid(
-        [header, *([record.get(path, Text("", None)) for path in paths] for record in records)], "keyed"
-    )
+    rows = [[record.get(path, Text("", None)) for path in paths] for record in records]
+    return Grid([header, *rows], "keyed", section=section)

@@ -2,18 +2,45 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from ring2_harness.claim_tables import cells
 from ring2_harness.claim_tables.model import Cell, Grid, Heading, Table, Text
 
 _NAMING = {"model", "system", "method", "run", "name", "metric", "measure", "split", "retriever", "row"}
-_PARTS = {"split", "subset", "task", "domain", "dataset"}  # these name a row wherever they stand
+PARTS = {"split", "subset", "task", "domain", "dataset"}  # these name a row wherever they stand
 _COUNTING = {"", "#", "rank", "no", "no.", "id", "index", "unnamed: 0"}
 _LONGEST_NAME = 80  # anything longer is a description
 
 Row = Sequence[Text]
+
+
+def unstacked(grid: Grid) -> Iterator[Grid]:
+    """The grid, cut wherever a new header starts below its numbers, as on a sheet that holds two tables."""
+    rows = _trimmed(grid.rows)
+    head, body = _split(rows, grid) if rows else ([], [])
+    if not head or grid.style == "keyed":
+        yield grid
+        return
+    start, header, has_numbers = 0, head[0], False
+    for r in range(len(rows) - len(body), len(rows) - 1):
+        if has_numbers and _is_new_header(rows[r], header):
+            yield grid._replace(rows=rows[start:r])
+            start, header, has_numbers = r, rows[r], False
+        has_numbers = has_numbers or any(map(_numeric, rows[r]))
+    yield grid._replace(rows=rows[start:]) if start else grid
+
+
+def _is_new_header(row: Row, header: Row) -> bool:
+    """Other words than the header's, beside the same corner."""
+    if cells.name(row[0].text) != cells.name(header[0].text) or _is_title(row):
+        return False
+    names, known = ([cells.name(text.text) for text in line if text.text.strip()] for line in (row, header))
+    # Beside an empty corner, one word or a merged cell is a subheading.
+    if names == known or not (row[0].text.strip() or len(set(names)) == len(names) > 1):
+        return False
+    return {cells.read(text).kind for text in row[1:]} - {"blank"} == {"text"}
 
 
 def table(grid: Grid, file: str, number: int) -> Table | None:
@@ -118,7 +145,7 @@ def _headers(head: Sequence[Row], width: int, *, fill: bool) -> list[tuple[str, 
 
 def _sections(body: Sequence[Row], grid: Grid) -> tuple[list[str], list[Row]]:
     """The rows that are not subheadings, and the subheading above each."""
-    sections, rows, section = [], [], ""
+    sections, rows, section = [], [], grid.section
     for row in body:
         if grid.style != "keyed" and _is_title(row):
             section = cells.name(row[0].text)
@@ -141,7 +168,7 @@ def _naming_columns(
             break
         naming.append(c)
     naming = naming or [c for c, title in enumerate(titles) if title in _NAMING]
-    parts = [c for c, title in enumerate(titles) if title in _PARTS and c not in naming]
+    parts = [c for c, title in enumerate(titles) if title in PARTS and c not in naming]
     return naming + [c for c in parts if not any(row[c].numeric for row in body)]
 
 

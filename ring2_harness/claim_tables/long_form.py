@@ -44,4 +44,4 @@ def widened(grid: Grid) -> Grid:
     wide = [[*(Text("name", line) for _ in naming), *(Text(metric, line) for metric in metrics)]]
     for (names, _), figures in rows.items():
         wide.append([*(Text(name, None) for name in names), *(figures.get(m, blank) for m in metrics)])
-    return Grid(wide, "keyed")
+    return Grid(wide, "keyed", section=grid.section)

@@ -25,6 +25,7 @@ class Grid(NamedTuple):
     # "keyed": the rows of a JSON or TOML document, whose first row holds the keys.
     style: Literal["spanned", "flat", "keyed"] = "flat"
     headed: bool = False  # the first row is a header, whatever it holds
+    section: str = ""  # what the document files the whole grid under, such as a split
 
 
 class Cell(NamedTuple):

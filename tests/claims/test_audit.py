@@ -193,6 +193,8 @@ def test_a_number_with_a_unit_is_not_skipped_in_silence(check, cell):
         ("a.csv", "Metric,Ours\nTest,\nMean recall@k,X\nOverall,\nMean recall@k,0.725\n"),
         ("a.csv", "Model,Split,Metric,Value\nOurs,test,Mean recall@k,X\n"),
         ("a.json", '[{"model": "Ours", "subset": "test", "mean_recall_at_k": X}]'),
+        ("a.json", '{"split": "test", "results": {"Ours": {"mean_recall_at_k": X}}}'),
+        ("a.toml", '[[test]]\nmodel = "Ours"\nmean_recall_at_k = X'),
     ],
 )
 @pytest.mark.parametrize("row", [None, "Ours"])

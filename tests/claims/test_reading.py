@@ -92,6 +92,25 @@ def test_headers_of_two_levels(name, text):
     assert numbers(name, text) == {"A/Dev P": "0.1", "A/Dev R": "0.2", "A/Test P": "0.3", "A/Test R": "0.4"}
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv", "Model,P\nA,0.1\n\nSecond table\nModel,R,F\nA,0.2,0.3\n"),
+        ("a.md", "|Model|P||\n|-|-|-|\n|A|0.1|\n|**Model**|R|F|\n|A|0.2|0.3|\n"),
+        ("a.tex", r"\begin{tabular}{lcc}&P\\A&0.1\\ \midrule &R&F\\A&0.2&0.3\end{tabular}"),
+    ],
+)
+def test_a_second_header_starts_a_second_table(name, text):
+    assert numbers(name, text) == {"A/P": "0.1", "A/R": "0.2", "A/F": "0.3"}
+
+
+@pytest.mark.parametrize("corner", ["Model", ""])
+@pytest.mark.parametrize("between", ["{},P,R", "C,OOM,slow", ",Tuned,Tuned", ",Tuned,", "{},-,-"])
+def test_a_repeated_header_or_a_row_of_words_does_not(corner, between):
+    (table,) = read("a.csv", f"{corner},P,R\nA,0.1,0.2\n{between.format(corner)}\nB,0.3,0.4\n")
+    assert len(list(table.numeric())) == 4
+
+
 def test_rows_of_one_name_are_told_apart():
     text = "Model,Size,P\nA,7B,0.1\n,70B,0.2\nTuned\nB,7B,0.3\nBase\nB,7B,0.4\nB,7B,0.5\n"
     names = ["A / 7B", "A / 70B", "Tuned / B / 7B", "Base / B / 7B #1", "Base / B / 7B #2"]
