@@ -110,7 +110,7 @@ def test_what_could_not_be_tested_is_said(plausible):
     receipt = plausible("Model,T,A,B\nm,3.0,1.0,2.0\nn,9.0,1.0,-\n", "T = sum(A, B)")
     assert [(f["code"], f["item"]) for f in receipt["findings"]] == [("RING2_TABLE_UNCHECKED", "n/T")]
     receipt = plausible("Model,A\nm,0.5\nn,0.3\no,0.3000\n", A=10)
-    assert any("2 of 3 cells" in finding["message"] for finding in receipt["findings"])
+    assert any("about 2 of 3 cells" in finding["message"] for finding in receipt["findings"])
 
 
 def test_a_plain_row_name_wins_over_one_with_brackets_in_any_table(claimed):
@@ -142,3 +142,91 @@ def test_a_percent_header_scales_a_mean_only_if_that_lies_within_one(tmp_path, s
     run = write(tmp_path / "run/results.csv", f"id,score\n{rows}")
     claims = write(tmp_path / "table.md", table("Model|mean (%)", f"Ours|{printed}"))
     assert errors(audit(run, claims_file=claims)) == set()
+
+
+@pytest.mark.parametrize(
+    ("rows", "name"),
+    [
+        (("Model|speed", "Ours|3"), "speed"),
+        (("Metric|Value", "speed|3"), "speed"),
+        (("Name|speed|size", "Ours|3|-", "Theirs|-|4"), "speed"),
+        (("Metric|mean", "mean|0.008"), "mean"),
+    ],
+)
+def test_with_no_more_metrics_one_way_only_a_list_of_figures_is_read_downwards(claimed, rows, name):
+    receipt = claimed(table(*rows), 'ignore = ["Theirs"]')
+    assert [claim["name"] for claim in receipt["claims"]] == [name]
+
+
+def test_the_side_that_names_more_metrics_holds_them(claimed):
+    down = table("Setting|Ours|mean", "mean|0.008|0.5", "count|125|0.5")
+    across = table("Metric|mean|count", "Ours|0.008|125", "mean|0.5|0.5")
+    for text in (down, across):
+        receipt = claimed(text, row="Ours")
+        assert [(c["name"], c["verdict"]) for c in receipt["claims"]] == [
+            ("mean", "match"),
+            ("count", "match"),
+        ]
+
+
+@pytest.mark.parametrize("header", ["Metric (%)|Ours", "Metric|Ours (%)"])
+def test_a_percent_sign_over_a_list_of_figures_scales_its_rates_only(claimed, header):
+    assert errors(claimed(table(header, "mean|0.8", "count|125"))) == set()
+    assert errors(claimed(table(header, "mean|0.008", "count|125"))) == {"CLAIM_MISMATCH"}
+
+
+@pytest.mark.parametrize("header", ["Model|A mean|B mean", "mean|A|B"])
+def test_a_column_setting_keeps_one_dataset_whose_metric_may_stand_in_the_corner(claimed, header):
+    text = table(header, "Ours|0.008|0.009")
+    assert errors(claimed(text, 'column = "A"')) == set()
+    assert errors(claimed(text, 'column = "B"')) == {"CLAIM_MISMATCH"}
+
+
+def test_without_that_setting_the_corner_names_no_metric(claimed):
+    assert errors(claimed(table("mean|A", "Ours|0.008"))) == {"CLAIM_UNVERIFIABLE"}
+
+
+def test_what_goes_unchecked_says_why(claimed):
+    text = table("Model|mean|speed|size", "Ours|0.008|3|4")
+    assert len(claimed(text)["notes"]) == len(claimed(text, 'ignore = ["speed", "size"]')["notes"]) + 1
+    text += table("Model|mean", "Theirs|0.5") + table("Option|Default", "k1|1.2")
+    said = [f["message"] for f in claimed(text, row="Ours")["findings"] if f["severity"] == "warning"]
+    assert [one.partition(",")[0] for one in said] == [
+        "Table 2 has no row of that name",
+        "Table 3 has no header that names a metric",
+    ]
+
+
+def test_a_cell_carries_its_explanation(claimed):
+    receipt = claimed(table("Model|mean|count", "Ours|0.00|125"))
+    assert [cell["note"] for cell in cells(receipt)] == [
+        "It fits if the figure was truncated, not rounded.",
+        None,
+    ]
+
+
+def test_a_denominator_is_tested_in_every_table(plausible):
+    receipt = plausible("Model,A\nm,0.50\nModel,B,A\nn,1.0,0.40\n", A=2)
+    assert [finding["item"] for finding in receipt["findings"]] == ["n/A"]
+
+
+def test_a_rate_printed_in_full_is_held_to_nine_digits(plausible):
+    receipt = plausible(f"Model,A\nm,{2 / 3}\nn,{2 / 3 + 1e-8}\n", A=3)
+    assert [finding["item"] for finding in receipt["findings"]] == ["n/A"]
+
+
+def test_a_truncated_zero_reaches_both_ways(plausible):
+    receipt = plausible("Model,A,B\nm,0.0,-0.1\nn,0.1,0.0\no,0.2,0.0\n", "A <= B", policy=TRUNCATE)
+    assert [finding["item"] for finding in receipt["findings"]] == ["o/B"]
+
+
+def test_a_word_among_the_rates_only_warns(plausible):
+    receipt = plausible("Model,A\nm,0.5\nn,OOM\n", A=2)
+    assert (errors(receipt), codes(receipt, "warning")) == (set(), {"TABLE_UNCHECKED"})
+
+
+def test_a_broken_relation_gives_the_cell_and_its_range(plausible):
+    (finding,) = plausible("Model,T,A,B\nm,9.0,1.25,2\n", "T = sum(A, B)")["findings"]
+    assert finding["message"] == (
+        "9.0 is inconsistent with the total of its columns, which lies between 2.75 and 3.76."
+    )
