@@ -1,4 +1,4 @@
-"""A JSON document with long arrays, read without holding them in memory.
+"""A long JSON document, read without holding it in memory.
 
 `parse_json` judges every value, so a document is refused exactly when `Source.json` would refuse it,
 and with the same finding.
@@ -9,7 +9,7 @@ import json
 import math
 import re
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -46,12 +46,8 @@ class Document:
         if self._source.size <= _WHOLE:
             yield from self._at_once(wanted)
             return
-        try:
+        with _explained(self._source, self._allow_nan):
             yield from self._streamed(wanted)
-        except (ValueError, RecursionError):
-            self._source.json(allow_nan=self._allow_nan)  # raises with the line and the cause
-            changed = Finding("RING2_FILE_CHANGED", "It changed while it was read.", self._source.name)
-            raise Unreadable(changed) from None
 
     def _at_once(self, wanted: Callable[[Key], bool]) -> Iterator[tuple[Key, list[Any]]]:
         self.rest = self._source.json(allow_nan=self._allow_nan)
@@ -65,26 +61,26 @@ class Document:
         if text.peek() == "{":
             self.rest = {}
             for _ in text.members("{", "}"):
-                key = text.value(depth=1)
+                key = text.value("[]")[0]
                 if type(key) is not str or key in self.rest or not text.takes(":"):
                     raise ValueError
                 if text.peek() == "[" and wanted(key):
                     self.rest[key] = []
                     yield from self._array(text, key)
                 else:
-                    self.rest[key] = text.value(depth=1)
+                    self.rest[key] = text.value("[]")[0]
         elif text.peek() == "[" and wanted(None):
             self.rest = []
             yield from self._array(text, None)
         else:
-            self.rest = text.value(depth=0)
+            self.rest = text.value("")
         if text.peek():
             raise ValueError
 
     def _array(self, text: "_Text", key: Key) -> Iterator[tuple[Key, list[Any]]]:
         ends, count, end = _ENDS.setdefault(self._source, {}), 0, 0
         for _ in text.members("[", "]"):
-            batch = text.batch(depth=1 if key is None else 2)
+            batch = text.batch("[]" if key is None else "[[]]")
             if (count := count + len(batch)) >= self._enough and key in ends:
                 text.skip_to(ends[key])
             end = text.place
@@ -102,6 +98,19 @@ def elements(source: Source, key: str, rest: dict[str, Any]) -> Iterator[Any]:
     rest |= {name: value for name, value in document.rest.items() if (name, value) != (key, [])}
 
 
+def entries(source: Source) -> Iterator[tuple[str, Any]]:
+    """Each key and value of a document that starts as an object."""
+    with _explained(source, allow_nan=False):
+        text, seen = _Text(source, allow_nan=False), set[str]()
+        for _ in text.members("{", "}"):
+            if not seen.isdisjoint(batch := text.batch("{}")):
+                raise ValueError
+            seen.update(batch)
+            yield from batch.items()
+        if text.peek():
+            raise ValueError
+
+
 def shortened(source: Source, most: int) -> Any:
     """The document, with `most` elements of each array at its top. NaN is allowed."""
     document = Document(source, allow_nan=True, enough=most)
@@ -109,6 +118,18 @@ def shortened(source: Source, most: int) -> Any:
     for key, batch in document.batches(lambda _: True):
         starts[key] = (starts.get(key, []) + batch)[:most]
     return document.rest | starts if type(document.rest) is dict else starts.get(None, document.rest)
+
+
+@contextmanager
+def _explained(source: Source, allow_nan: bool) -> Iterator[None]:
+    """What streaming refuses is parsed whole, for a finding with the line and the cause."""
+    try:
+        yield
+    except (ValueError, RecursionError):
+        source.json(allow_nan=allow_nan)
+        raise Unreadable(
+            Finding("RING2_FILE_CHANGED", "It changed while it was read.", source.name)
+        ) from None
 
 
 class _Text:
@@ -145,31 +166,32 @@ class _Text:
         if not self.takes(closing):
             raise ValueError
 
-    def value(self, depth: int) -> Any:
-        parsed = self._parsed(self._measured(), depth)
-        return parsed[0] if depth else parsed
+    def value(self, brackets: str) -> Any:
+        return self._parsed(self._measured(), brackets)
 
-    def batch(self, depth: int) -> list[Any]:
-        """One or more elements of an array.
+    def batch(self, brackets: str) -> Any:
+        """One or more members of an array, or with "{}" of an object.
 
-        Measuring costs as much as parsing, so guess that an element ends where the text looks as it
+        Measuring costs as much as parsing, so guess that a member ends where the text looks as it
         did between two earlier ones. A guess inside a string or a deeper value does not parse.
         """
         self.peek()
         end = self._text.rfind(self._seam, self._at, self._at + _BATCH) + 1 if self._seam else 0
         if end:
             with suppress(ValueError):
-                found: list[Any] = self._parsed(self._text[self._at : end], depth)
+                found = self._parsed(self._text[self._at : end], brackets)
                 self._at = end
                 return found
         # After a wrong guess, measure as far as it reached, so that no text is guessed at twice.
-        left = end - self._at
-        texts = [self._measured()]
-        while (left := left - len(texts[-1])) > 0 and self.takes(","):
+        left, texts = end - self._at, list[str]()
+        while not texts or (left > 0 and self.takes(",")):
             texts.append(self._measured())
+            if brackets == "{}" and self.takes(":"):
+                texts[-1] += f":{self._measured()}"
+            left -= len(texts[-1])
         seam = _SEAM.match(self._text, self._at - 1)
         self._seam = seam[0] if seam else ""
-        return list(self._parsed(",".join(texts), depth))
+        return self._parsed(",".join(texts), brackets)
 
     def takes(self, mark: str) -> bool:
         found = self.peek() == mark
@@ -183,10 +205,12 @@ class _Text:
             if self._at < len(self._text) or not self._more():
                 return self._text[self._at : self._at + 1]
 
-    def _parsed(self, text: str, depth: int) -> Any:
-        """`text` inside as many brackets as stand around it, since they count towards the limit on depth."""
+    def _parsed(self, text: str, brackets: str) -> Any:
+        """The innermost pair of `brackets`, around `text`. They all count towards the limit on depth."""
+        depth = len(brackets) // 2
         try:
-            value = parse_json(f"{'[' * depth}{text}{']' * depth}".encode(), "", allow_nan=self._allow_nan)
+            data = f"{brackets[:depth]}{text}{brackets[depth:]}".encode()
+            value = parse_json(data, "", allow_nan=self._allow_nan)
         except Unreadable:
             raise ValueError from None
         for _ in range(depth - 1):

@@ -39,12 +39,17 @@ def put_together(file, allow_nan):
     return document.rest | arrays if type(document.rest) is dict else arrays.get(None, document.rest)
 
 
+def by_entries(file, allow_nan):
+    return dict(streaming.entries(file))
+
+
 @pytest.mark.parametrize("seed", range(30))
 def test_any_document_reads_as_it_does_whole_and_so_does_a_damaged_one(seed, monkeypatch):
     rng = random.Random(seed)
     monkeypatch.setattr(streaming, "_BATCH", rng.choice([1, 30, 100, 1000]))
     rows = [{"id": n, "x": rng.choice(DECOYS)} if seed % 3 else rng.choice(DECOYS) for n in range(40)]
-    value = rng.choice([rows, {"a": 1, "rows": rows, "more": rows[:9], "whole": rows[:3], "none": []}])
+    wrapped = {"a": 1, "rows": rows, "more": rows[:9], "whole": rows[:3], "none": []}
+    value = rng.choice([rows, wrapped, {"id": 0} | {f"k{n}": row for n, row in enumerate(rows)}])
     text = json.dumps(value, indent=rng.choice([None, 1]), ensure_ascii=seed % 2).encode()
     assert outcome(put_together, text) == repr(value)
     for _ in range(60):
@@ -52,6 +57,8 @@ def test_any_document_reads_as_it_does_whole_and_so_does_a_damaged_one(seed, mon
         put = rng.choice([b"", b",", b"]", b"],[", b'"', b"\xff", b"NaN", b'"id": 0, ', b"\\ud800", b"\n"])
         damaged = text[:at] + put + rng.choice([text[at:], text[at + 1 :], text[at + 1 :], b""])
         assert outcome(put_together, damaged) == outcome(Source.json, damaged)
+        if damaged.startswith(b"{"):
+            assert outcome(by_entries, damaged) == outcome(Source.json, damaged)
 
 
 @pytest.mark.parametrize("around", ["%s", "[1, 2, %s, 3]", '{"rows": [1, 2, %s, 3]}', '{"whole": %s}'])
