@@ -10,14 +10,14 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from ring2_harness.formats.retrieval.rows import Keys, codes, keys, pair_key, picked, sieve
+from ring2_harness.formats.retrieval.rows import Keys, codes, keys, pair_key, picked, picked_parts, sieve
 from ring2_harness.metrics.ranking.conventions import ORDERING_CHOICES
 from ring2_harness.metrics.ranking.hits import Hits, Ints, Labels, places, starts
 from ring2_harness.model import Choice, Convention
 
 _HALF = np.uint64(32)
 _REMOVED = np.uint64(2**64 - 1)
-_AT_ONCE = 1 << 18  # rows joined or sorted together, which bounds the memory
+_AT_ONCE = 1 << 18  # rows sorted together, which bounds the memory
 
 
 class Results:
@@ -92,12 +92,19 @@ class Results:
 
 
 def _meetings(frame: pl.DataFrame, judged: pl.DataFrame) -> pl.DataFrame:
-    """Each `row` of the run with each `label` that it meets, in that order."""
-    suspects = picked(frame.select("query", "doc", "own"), sieve(frame, pair_key, keys(judged, pair_key)))
-    parts = judged.height // _AT_ONCE + 1
-    in_part = (pl.col("query").to_physical() % parts == part for part in range(parts))
-    joined = (suspects.filter(here).join(judged.filter(here), on=["query", "doc"]) for here in in_part)
-    return pl.concat([part.select("row", "label", "own") for part in joined]).sort("row", "label")
+    """Each `row` of the run, in order, with each `label` that it meets. A join takes far more memory."""
+    wanted = keys(judged, pair_key)
+    by_key = np.argsort(wanted)
+    wanted.sort()
+    met = []
+    for part in picked_parts(frame.select("query", "doc", "own"), sieve(frame, pair_key, wanted)):
+        key = pair_key(part)
+        first = np.searchsorted(wanted, key)
+        at = np.repeat(np.arange(len(key)), np.searchsorted(wanted, key, side="right") - first)
+        results, labels = part[at], judged[by_key[first[at] + places(at)]]
+        same = (results["doc"] == labels["doc"]) & (results["query"] == labels["query"])
+        met.append(results.select("row", "own", labels["label"]).filter(same))
+    return pl.concat(met)
 
 
 def _key(part: pl.DataFrame) -> Keys:

@@ -34,7 +34,13 @@ def read(evidence: Evidence, policy: Policy, run: Run) -> None:
     if judged.queries.is_empty() or ranked.frame.is_empty():
         return
 
+    if ranked.of_premises or judged.of_premises:
+        run.checked.add("own_premise")
+        run.findings += own_premise.findings(ranked, judged)
+    fractional = (judged.frame["value"] != judged.frame["value"].floor()).any()
     scorer, results = _join(ranked, judged, judged.queries)
+    del judged  # placing the hits is the peak of memory
+
     convention = policy.convention
     if convention.get("order", "score") not in results.orders:
         message = 'The policy has order = "rank", but not every result has a rank.'
@@ -42,10 +48,7 @@ def read(evidence: Evidence, policy: Policy, run: Run) -> None:
     run.convention = {"order": ranked.order, "ties": "id_descending", "scores": "float64", **DEFAULTS}
     _count(scorer, ranked, convention, run)
     run.counts["self_hits"] = results.self_hits
-    if ranked.of_premises or judged.of_premises:
-        run.checked.add("own_premise")
-        run.findings += own_premise.findings(ranked, judged)
-    if (judged.frame["value"] != judged.frame["value"].floor()).any():
+    if fractional:
         run.notes.append("Some grades are not whole numbers. As in trec_eval, their fractions are dropped.")
     _score(scorer, convention, run)
 

@@ -1,6 +1,6 @@
 """A run or its labels as one long table, whatever layout it was saved in."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, cast
@@ -49,6 +49,10 @@ def codes(frame: pl.DataFrame) -> NDArray[np.uint32]:
     return frame["query"].to_physical().to_numpy()
 
 
+def repeated(values: pl.Series, times: NDArray[Any]) -> pl.Series:
+    return values.gather(np.repeat(np.arange(len(values), dtype=np.uint32), times))
+
+
 def count_queries(frame: pl.DataFrame) -> int:
     seen = np.zeros(cast(int, frame["query"].to_physical().max()) + 1, bool)
     for part in frame["query"].to_physical().get_chunks():
@@ -71,8 +75,11 @@ def keys(
 
 
 def pair_key(part: pl.DataFrame) -> Keys:
-    """A hash of each query and document. It only narrows a search: the ids themselves then decide."""
-    return np.asarray(part["doc"].hash().to_numpy() + codes(part) * _ODD)
+    """A hash of each query and document. It only narrows a search: the ids themselves then decide.
+
+    The query comes first, so that looking up one query's documents stays in the processor's cache.
+    """
+    return np.asarray(codes(part).astype(np.uint64) << 40 | part["doc"].hash().to_numpy() >> 24)
 
 
 def sieve(frame: pl.DataFrame, key: Callable[[pl.DataFrame], Keys], wanted: Keys) -> Flags:
@@ -88,10 +95,15 @@ def sieve(frame: pl.DataFrame, key: Callable[[pl.DataFrame], Keys], wanted: Keys
 
 
 def picked(frame: pl.DataFrame, mask: Flags) -> pl.DataFrame:
+    return pl.concat(picked_parts(frame, mask))
+
+
+def picked_parts(frame: pl.DataFrame, mask: Flags) -> Iterator[pl.DataFrame]:
     """Those rows, each with its number as `row`. Filtering the whole frame at once may copy all of it."""
-    parts = ((start, mask[start : start + _SLICE]) for start in range(0, frame.height, _SLICE))
-    found = [frame.slice(start, _SLICE).filter(part) for start, part in parts if part.any()]
-    return pl.concat(found or [frame.clear()]).with_columns(row=np.flatnonzero(mask).astype(np.uint32))
+    for start in range(0, frame.height, _SLICE):
+        if (part := mask[start : start + _SLICE]).any() or not start:
+            rows = (start + np.flatnonzero(part)).astype(np.uint32)
+            yield frame.slice(start, _SLICE).filter(part).with_columns(row=rows)
 
 
 def drop_repeats(rows: Rows, findings: list[Finding]) -> None:
