@@ -34,8 +34,11 @@ RUNS = {
     "whole scores": "q1 doc#a 9\nq1 docb 8\nq2 docc 7\nq2 docd 6\n",
     "colbert": re.sub(r" Q0| t$", "", RUN, flags=re.MULTILINE),
     "spreadsheet": 'My run;;\n;;\nScore;Query ID;Doc ID\n3;q1;doc#a\n2;q1; docb\n;;\n9;"q2";docc\n',
+    "decimal commas": "qid;docid;score\nq1;doc#a;3,5\nq1;docb;3,250\nq2;docc;-1\nq2;docd;-1,5\n",
+    "every cell quoted": re.sub(r"(\S+)", r'"\1"', RUN).replace(" ", "\t"),
     "trec header": "qid Q0 docid rank score tag\n" + RUN,
     "dictionary": json.dumps(SCORES, indent=1),
+    "huge scores": json.dumps({"q1": {"docb": 10**30, "doc#a": 1e200}, "q2": SCORES["q2"]}),
     "lists": json.dumps({"q1": ["doc#a", "docb"], "q2": ["docc", "docd"]}),
     "leanhammer": json.dumps(HAMMER),
     "wrapped": json.dumps({"dot": HAMMER}),
@@ -77,6 +80,9 @@ def test_each_layout_passes_shows_no_document_and_rejects_every_case(check, role
             ("run", f"{RUN}\nq2 Q0 e 3 {s} t\n", "NUMBER_UNREADABLE", 6)
             for s in ("nan", "inf", "1,5", "1.5x", "1e999")
         ),
+        ("run", "q1 Q0 a 1 3,5 t\nq1 Q0 b 2 2,5 t\n", "NUMBER_UNREADABLE", 1),
+        ("run", "qid;docid;score\nq1;a;1,234\nq1;b;999\n", "NUMBER_UNREADABLE", 2),
+        ("run", '{"q1": ["a"], "q2": ["a"], "q1": ["b"]}', "JSON_INVALID", 1),
         ("run", "q9 Q0 e 3 high t\n" + RUN, "NUMBER_UNREADABLE", 1),
         ("run", RUN + "q2 Q0 e 3 -3.", "LINE_MALFORMED", 5),
         ("run", "# note\n\n" + RUN + "# note\nq1 Q0 docb 9 0 t\n", "ID_REPEATED", 8),
@@ -89,6 +95,9 @@ def test_each_layout_passes_shows_no_document_and_rejects_every_case(check, role
         ("run", RUN.replace("q", "topic"), "NO_RECORDS", None),
         ("run", '{"q1": {"a": 1, "a": 2}}', "JSON_INVALID", 1),
         ("run", '{"q1": {"a": "high"}}', "SCHEMA_INVALID", None),
+        ("run", '{"q1": {"a": 1e999}}', "SCHEMA_INVALID", None),
+        ("run", json.dumps({"q1": {"a": -(10**400)}}), "SCHEMA_INVALID", None),
+        ("labels", json.dumps({"q1": {"a": 10**400}}), "SCHEMA_INVALID", None),
         ("run", '{"q1": ["a", "a"]}', "ID_REPEATED", None),
         ("run", json.dumps(HAMMER * 2), "ITEM_REPEATED", None),
         ("run", '[{"id": "q1", "retrieved": ["a", "b"], "scores": [1]}]', "NUMBER_UNREADABLE", None),
@@ -113,6 +122,11 @@ def test_a_broken_file_blocks_at_its_line(check, role, text, code, line):
     receipt = check(**{role: text})
     assert line in [finding["line"] for finding in receipt["findings"] if finding["code"] == f"RING2_{code}"]
     assert receipt["status"] == "blocked"
+
+
+def test_an_array_may_be_named_as_json_lines(tmp_path):
+    run = write(tmp_path / "run.jsonl", json.dumps(HAMMER, indent=1))
+    assert audit(run, labels=write(tmp_path / "qrels", QRELS), claims={"RR": "0.750"})["status"] == "PASS"
 
 
 def test_a_run_without_labels_says_what_to_give(tmp_path):

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from typing import NamedTuple
 
 ANY_SPACE = " "
@@ -13,7 +14,11 @@ _HEADINGS = {
     "value": "score|sim|similarity|rel|relevance|grade|label|judge?ment",
     "rank": "rank",
 }
-_NUMBER = re.compile(r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+# With a comma it is still a column of numbers, so that the finding can say what is wrong with it.
+_NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:[.,][0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
+_DECIMAL_COMMA = re.compile(r"[+-]?(?![1-9][0-9]{0,2},[0-9]{3}$)[0-9]+,[0-9]+")  # 1,234 could be thousands
+
+Lines = dict[int, str]  # by number
 
 
 class Columns(NamedTuple):
@@ -22,11 +27,30 @@ class Columns(NamedTuple):
     separator: str = ANY_SPACE
     header: int = 0  # the number of the header's line
     more_allowed: bool = False
-    quoted: bool = False  # a quote is only text between tabs, unless the header has them too
+    quoted: bool = False  # a quote is only text between tabs, unless the first lines have them too
+    decimal_comma: bool = False
 
 
 def of_run(head: bytes) -> Columns | None:
-    lines = _lines(head)
+    return _as_saved(_of_run, _lines(head))
+
+
+def of_labels(head: bytes) -> Columns | None:
+    return _as_saved(_of_labels, _lines(head))
+
+
+def _as_saved(layout: Callable[[Lines], Columns | None], lines: Lines) -> Columns | None:
+    """The layout, with what a spreadsheet may have done to it."""
+    if (found := layout(lines)) is None:
+        return None
+    at = found.at.get("value")
+    rows = (_split(line, found.separator) for line in lines.values())
+    comma = at is not None and any(_DECIMAL_COMMA.fullmatch(row[at]) for row in rows if at < len(row))
+    quoted = '"' in lines[found.header] if found.header else _all_quoted(lines)
+    return found._replace(quoted=quoted, decimal_comma=comma and found.separator == ";")
+
+
+def _of_run(lines: Lines) -> Columns | None:
     if (named := _named(lines)) and named.at.keys() & {"value", "rank"}:
         return named
     separator, rows = _cells(lines)
@@ -43,8 +67,7 @@ def of_run(head: bytes) -> Columns | None:
     return found if _mostly_numbers(rows, found.at["value"]) else None
 
 
-def of_labels(head: bytes) -> Columns | None:
-    lines = _lines(head)
+def _of_labels(lines: Lines) -> Columns | None:
     if named := _named(lines):
         return None if "rank" in named.at else named
     separator, rows = _cells(lines)
@@ -67,7 +90,7 @@ def unix_lines(data: bytes) -> bytes:
     return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in data else data
 
 
-def _lines(head: bytes) -> dict[int, str]:
+def _lines(head: bytes) -> Lines:
     """The first lines that are neither empty nor comments, by number."""
     *whole, last = unix_lines(head).decode(errors="replace").split("\n", 5000)
     filled = [
@@ -77,7 +100,7 @@ def _lines(head: bytes) -> dict[int, str]:
     return dict(filled[:_SAMPLE] or [(len(whole) + 1, last)])
 
 
-def _named(lines: dict[int, str]) -> Columns | None:
+def _named(lines: Lines) -> Columns | None:
     for number, line in list(lines.items())[:_TITLE_LINES]:
         separator = next((mark for mark in "\t;," if mark in line), ANY_SPACE)
         names = [re.sub("[^a-z]", "", cell.lower()) for cell in _split(line, separator)]
@@ -91,24 +114,25 @@ def _named(lines: dict[int, str]) -> Columns | None:
         if at.keys() >= {"query", "doc"} and not any(map(_NUMBER.fullmatch, _split(line, separator))):
             # A column that we cannot name may be the grade, and then every row would count as relevant.
             known = len(at) > 2 or len(names) == 2
-            return (
-                Columns(at, max(at.values()) + 1, separator, number, len(names) > len(at), '"' in line)
-                if known
-                else None
-            )
+            found = Columns(at, max(at.values()) + 1, separator, number, more_allowed=len(names) > len(at))
+            return found if known else None
     return None
 
 
-def _cells(lines: dict[int, str]) -> tuple[str, list[list[str]]]:
+def _cells(lines: Lines) -> tuple[str, list[list[str]]]:
     """The separator, and the rows of the usual width. Any whitespace is tried first, as in trec_eval."""
     best: tuple[str, list[list[str]]] = (ANY_SPACE, [])
-    for separator in (ANY_SPACE, "\t", ";", ","):
+    for separator in "\t" if _all_quoted(lines) else (ANY_SPACE, "\t", ";", ","):
         rows = [_split(line, separator)[:6] for line in lines.values()]
         widths = Counter(len(row) for row in rows if len(row) > 2)
         usual = max(widths, key=lambda width: (widths[width], width), default=0)
         if widths[usual] > len(best[1]):
             best = (separator, [row for row in rows if len(row) == usual])
     return best
+
+
+def _all_quoted(lines: Lines) -> bool:
+    return all(line.startswith('"') and '"\t' in line for line in lines.values())
 
 
 def _split(line: str, separator: str) -> list[str]:

@@ -19,6 +19,7 @@ LABEL_FIELDS = (
     "needed_premise_ids",
 )
 
+_CONTENT_FIELDS = (*RANKING_FIELDS, *LABEL_FIELDS)
 _MOST_CANDIDATES = 200
 # A dictionary of dictionaries with such a key is a table of results, keyed by item.
 _RESULT_COLUMNS = {"score", "outcome", "prediction"}
@@ -80,12 +81,18 @@ def records_in(document: Any) -> list[Any] | None:
     """The records of a JSON document. None if it maps each query to its documents."""
     if not isinstance(document, dict):
         return document if isinstance(document, list) else [document]
-    if document.keys() & ID_FIELDS and document.keys() & {*RANKING_FIELDS, *LABEL_FIELDS}:
+    if document.keys() & ID_FIELDS and document.keys() & _CONTENT_FIELDS:
         return [document]
     (only, *more) = document.values() or [None]
     if not more and isinstance(only, list) and only and isinstance(only[0], dict):
-        return only if only[0].keys() & {*RANKING_FIELDS, *LABEL_FIELDS} else None
+        return only if only[0].keys() & _CONTENT_FIELDS else None
     return None
+
+
+def is_dictionary(head: bytes) -> bool:
+    """Whether its start already shows that it maps queries to their documents."""
+    start = _start(head)
+    return isinstance(start, dict) and len(start) > 1 and start.keys().isdisjoint(_CONTENT_FIELDS)
 
 
 def _start(head: bytes) -> Any:

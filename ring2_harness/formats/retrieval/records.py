@@ -1,24 +1,23 @@
 """Runs and labels in JSON: dictionaries, LeanHammer, LeanDojo, MathlibMPR and ReProver's export."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from ring2_harness import schemas
-from ring2_harness.evidence import Source
+from ring2_harness.evidence import Source, streaming, tables
 from ring2_harness.findings import Finding, Pointer
-from ring2_harness.formats.retrieval.layout import ID_FIELDS, LABEL_FIELDS, RANKING_FIELDS, records_in
-from ring2_harness.formats.retrieval.rows import Rows
+from ring2_harness.formats.retrieval import layout
+from ring2_harness.formats.retrieval.layout import ID_FIELDS, LABEL_FIELDS, RANKING_FIELDS
+from ring2_harness.formats.retrieval.rows import Rows, repeated
 
 Record = Mapping[str, Any]
 
 _BATCH = 1 << 17
-_JSON_LINES = re.compile(rb"\s*\{.*\}[ \t\r]*\n\s*\{")
 _PREMISE_FIELDS = frozenset({"decl_name", "full_name", "problem_id", "premise_group", "retrieved_premises"})
-_DOC_FIELDS = ("corpus_id", "full_name", "id")
 
 
 @dataclass
@@ -37,6 +36,12 @@ class Naming:
             name = f"{record['file_path']}:{name}"
         return name if tactic is None else f"{name}#{int(tactic)}"
 
+    def learn(self, record: Record) -> None:
+        if record.keys() & {"retrieved_premises", "tactic_idx"}:
+            self.per_tactic = "tactic_idx" in record
+            self.places = tuple(place for place in ("file_path", "start") if place in record)
+            self.premise_paths = any(type(p) is dict and "path" in p for p in _first(record, RANKING_FIELDS))
+
     def premise(self, name: object, path: str | None) -> str:
         return f"{path}:{name}" if self.premise_paths else str(name)
 
@@ -45,9 +50,10 @@ class _Table:
     """Collects rows, a batch at a time, so that few ids are ever Python objects."""
 
     def __init__(self, file: str, query: pl.Categorical, findings: list[Finding], **more: Any) -> None:
-        self._file, self._findings = file, findings
-        self._types = {"query": query, "doc": pl.String, "value": pl.Float64, **more}
-        self._batch: dict[str, list[Any]] = {name: [] for name in self._types}
+        self._file, self._findings, self._query_type = file, findings, query
+        self._types = {"doc": pl.String, **more}
+        self._batch: dict[str, list[Any]] = {name: [] for name in ("value", *self._types)}
+        self._sizes: dict[str, int] = {}  # of the queries in the batch
         self._frames: list[pl.DataFrame] = []
         self._queries: dict[str, None] = {}
 
@@ -59,33 +65,33 @@ class _Table:
         self._queries[query] = None
         return True
 
-    def add(self, query: str, **columns: Sequence[Any]) -> None:
-        for name, column in {"query": [query] * len(columns["doc"]), **columns}.items():
+    def add(self, query: str, **columns: Collection[Any]) -> None:
+        self._sizes[query] = len(columns["doc"])
+        for name, column in columns.items():
             self._batch[name] += column
         if len(self._batch["doc"]) >= _BATCH:
             self._flush()
 
     def rows(self) -> Rows:
         self._flush()
-        queries = pl.Series(list(self._queries), dtype=self._types["query"])
+        queries = pl.Series(list(self._queries), dtype=self._query_type)
         return Rows(self._file, pl.concat(self._frames, rechunk=False), queries=queries)
 
     def _flush(self) -> None:
-        self._batch["value"] = list(map(float, self._batch["value"]))
-        self._frames.append(pl.DataFrame(self._batch, schema=self._types))
-        self._batch = {name: [] for name in self._types}
+        queries = pl.Series(list(self._sizes), dtype=self._query_type)
+        columns = {name: pl.Series(self._batch[name], dtype=kind) for name, kind in self._types.items()}
+        columns["query"] = repeated(queries, np.fromiter(self._sizes.values(), np.int64))
+        columns["value"] = pl.Series(np.array(self._batch["value"], np.float64))
+        self._frames.append(pl.DataFrame(columns))
+        self._batch, self._sizes = {name: [] for name in self._batch}, {}
 
 
 def read_run(source: Source, query_type: pl.Categorical, naming: Naming, findings: list[Finding]) -> Rows:
     table, proved = _Table(source.name, query_type, findings, own=pl.Boolean), {}
     scored = of_premises = False
     for index, (line, at, record) in enumerate(_records(source, "prediction", RANKING_FIELDS, findings)):
-        if index == 0 and record.keys() & {"retrieved_premises", "tactic_idx"}:
-            naming.per_tactic = "tactic_idx" in record
-            naming.places = tuple(place for place in ("file_path", "start") if place in record)
-            naming.premise_paths = any(
-                isinstance(p, dict) and "path" in p for p in _first(record, RANKING_FIELDS)
-            )
+        if index == 0:
+            naming.learn(record)
         query = naming.query(record, record.get("tactic_idx"))
         if not table.is_new(query, line, at):
             continue
@@ -96,24 +102,18 @@ def read_run(source: Source, query_type: pl.Categorical, naming: Naming, finding
             continue
         scored |= bool(scores)
         of_premises |= not _PREMISE_FIELDS.isdisjoint(record)
-        own = str(_first(record, ID_FIELDS))
-        table.add(
-            query, doc=docs, value=scores or range(0, -len(docs), -1), own=[name == own for name in names]
-        )
+        itself = str(_first(record, ID_FIELDS))
+        own = [name == itself for name in names] if itself in names else [False] * len(names)
+        table.add(query, doc=docs, value=scores or range(0, -len(docs), -1), own=own)
         if record.keys() & {"proof_outcome", "proved"}:
             proved[query] = record.get("proof_outcome", "pass") == "pass" and record.get("proved", True)
-    rows = table.rows()
-    rows.order, rows.proved = "score" if scored else "file", proved
-    rows.of_premises = of_premises
-    return rows
+    return replace(table.rows(), order="score" if scored else "file", proved=proved, of_premises=of_premises)
 
 
 def read_labels(source: Source, query_type: pl.Categorical, naming: Naming, findings: list[Finding]) -> Rows:
-    table = _Table(source.name, query_type, findings, group=pl.Int64)
-    alternative: list[bool] = []
-    grades: list[float] = []
+    table, theorems = _Table(source.name, query_type, findings, group=pl.Int64), {}
+    alternative: list[bool] = []  # for each group. A plain label is a group of one.
     grouped = of_premises = False
-    theorems = {}
     for line, at, record in _records(source, "label", LABEL_FIELDS, findings):
         grouped |= "premise_group" in record
         of_premises |= not _PREMISE_FIELDS.isdisjoint(record)
@@ -122,42 +122,32 @@ def read_labels(source: Source, query_type: pl.Categorical, naming: Naming, find
         for query, labels in _label_sets(record, naming):
             if not table.is_new(query, line, at):
                 continue
+            first = len(alternative)
             if "premise_group" in record:
-                members = [
-                    (doc, len(grades) + n) for n, g in enumerate(labels) for doc in dict.fromkeys(g["docs"])
-                ]
-                docs, groups = [doc for doc, _ in members], [group for _, group in members]
+                members = [(n, doc) for n, g in enumerate(labels, first) for doc in dict.fromkeys(g["docs"])]
+                docs, groups = [doc for _, doc in members], [group for group, _ in members]
+                table.add(query, doc=docs, group=groups, value=[1] * len(docs))
                 alternative += [group.get("kind") == "alternative" for group in labels]
-                grades += [1] * len(labels)
             else:
-                graded = labels if isinstance(labels, dict) else dict.fromkeys(map(str, labels), 1)
-                docs, groups = list(graded), list(range(len(grades), len(grades) + len(graded)))
-                alternative += [False] * len(graded)
-                grades += graded.values()
-            table.add(query, doc=docs, group=groups, value=[grades[group] for group in groups])
-    rows = table.rows()
-    rows.of_premises, rows.theorems = of_premises, theorems
-    if grouped:
-        rows.alternative = alternative
-    else:
-        rows.frame = rows.frame.drop("group")
-    return rows
+                grades = labels if isinstance(labels, dict) else dict.fromkeys(map(str, labels), 1)
+                table.add(query, doc=grades, group=range(first, first + len(grades)), value=grades.values())
+                alternative += [False] * len(grades)
+    rows = replace(table.rows(), of_premises=of_premises, theorems=theorems)
+    return (
+        replace(rows, alternative=alternative) if grouped else replace(rows, frame=rows.frame.drop("group"))
+    )
 
 
 def _records(
     source: Source, kind: str, fields: Sequence[str], findings: list[Finding]
 ) -> Iterator[tuple[int | None, Pointer, Record]]:
-    """Each sound record, with its place. An entry of a dictionary becomes a record too."""
+    """Each sound record, with its place."""
     schema = schemas.shipped(f"retrieval/{kind}")
     found: Iterator[tuple[int | None, Pointer, Any]]
-    if re.search(r"\.(jsonl|ndjson)(\.\w+)?$", source.name.lower()) or _JSON_LINES.match(
-        source.head(1 << 22)
-    ):
+    if tables.real_kind(source) == "jsonl":
         found = ((line, (), record) for line, record in source.records(findings))
-    elif (records := records_in(document := source.json())) is None:
-        found = ((None, (query,), {"id": query, fields[0]: docs}) for query, docs in document.items())
     else:
-        found = ((None, (index,), record) for index, record in enumerate(records))
+        found = ((None, (step,), record) for step, record in _of_document(source, fields[0]))
     for line, at, record in found:
         if schema.accepts(record):
             yield line, at, record
@@ -169,13 +159,33 @@ def _records(
             findings += (f._replace(line=line, pointer=(*at, *(f.pointer or ()))) for f in faults)
 
 
-def _ranking(record: Record, naming: Naming) -> tuple[list[str], list[str], Sequence[float] | None]:
+def _of_document(source: Source, field: str) -> Iterator[tuple[str | int, Any]]:
+    """Each record, with its index. An entry of a dictionary becomes a record too, with its key."""
+    head = source.head(1 << 20)
+    entries: Iterable[tuple[str, Any]]
+    if head.lstrip().startswith(b"["):
+        batches = streaming.Document(source).batches(lambda _: True)
+        return enumerate(record for _, batch in batches for record in batch)
+    if layout.is_dictionary(head):
+        entries = streaming.entries(source)
+    elif (records := layout.records_in(document := source.json())) is None:
+        entries = document.items()
+    else:
+        return enumerate(records)
+    return ((query, {"id": query, field: docs}) for query, docs in entries)
+
+
+def _ranking(
+    record: Record, naming: Naming
+) -> tuple[Collection[str], Collection[str], Collection[float] | None]:
     """Each result's name and its id, and the scores if there are any."""
     results = _first(record, RANKING_FIELDS)
     if isinstance(results, dict):
-        return list(results), list(results), list(results.values())
+        return results, results, results.values()
+    if not naming.premise_paths and set(map(type, results)) == {str}:
+        return results, results, record.get("scores")
     objects = [result if isinstance(result, dict) else {"id": result} for result in results]
-    names = [str(_first(result, _DOC_FIELDS)) for result in objects]
+    names = [str(r.get("corpus_id", r.get("full_name", r.get("id")))) for r in objects]
     docs = [naming.premise(name, result.get("path")) for name, result in zip(names, objects, strict=True)]
     return names, docs, [result["score"] for result in objects if "score" in result] or record.get("scores")
 

@@ -13,10 +13,11 @@ from ring2_harness.evidence.decoding import to_text
 from ring2_harness.findings import Finding, Unreadable
 from ring2_harness.formats.retrieval import columns as layouts
 from ring2_harness.formats.retrieval.columns import ANY_SPACE, Columns
-from ring2_harness.formats.retrieval.rows import MOST_FINDINGS, Rows
+from ring2_harness.formats.retrieval.rows import MOST_FINDINGS, Rows, repeated
 
-_BLOCK = 8 << 20
+_BLOCK = 4 << 20
 _WINDOW = 1 << 18  # small enough to stay in the processor's cache
+_TYPES: dict[str, Any] = {"value": pl.Float64, "rank": pl.Float32}
 _SPACE, _LINE_END = ord(" "), ord("\n")
 _TO_SPACES = bytes.maketrans(b"\t\v\f", b"   ")
 _RUN_LINES = "A run has lines of `query Q0 document rank score tag`, or `query document rank`."
@@ -91,11 +92,7 @@ def _coded(ids: pl.Series, query: pl.Categorical) -> pl.Series:
     if ids.len() < 2 or ids[0] != ids[1]:
         return ids.cast(query)
     runs = ids.rle().struct.unnest()
-    return (
-        runs["value"]
-        .cast(query)
-        .gather(np.repeat(np.arange(runs.height, dtype=np.uint32), runs["len"].to_numpy()))
-    )
+    return repeated(runs["value"].cast(query), runs["len"].to_numpy())
 
 
 def _all_sound(frame: pl.DataFrame, number: str) -> bool:
@@ -122,49 +119,52 @@ def _fault(row: dict[str, Any], columns: Columns, what: str, file: str) -> Findi
     if row.get("more") is not None or None in (row["query"], row["doc"], row.get("last", "")):
         message = f"This line does not have the {columns.width} columns of the others."
         return Finding("RING2_LINE_MALFORMED", message, file, row["line"])
-    return Finding(
-        "RING2_NUMBER_UNREADABLE", f"The {what} is absent or is not a finite number.", file, row["line"]
-    )
+    message = f"The {what} is absent or is not a finite number."
+    return Finding("RING2_NUMBER_UNREADABLE", message, file, row["line"])
 
 
 def _frames(source: Source, columns: Columns) -> Iterator[tuple[int, pl.DataFrame, bool]]:
     """Each block with one row for each line, the number of its first line, and whether it has comments."""
+    first = 1
+    for block in map(layouts.unix_lines, source.line_blocks(_BLOCK)):
+        frame = _split(block, columns, source.name, first)
+        yield first, frame, b"#" in block and frame["query"].str.starts_with("#").any()
+        first += frame.height
+
+
+def _split(block: bytes, columns: Columns, file: str, first: int) -> pl.DataFrame:
+    """Beside the roles, `last` is the last cell that a line needs, and `more` one that it may not have."""
     names = {columns.width - 1: "last"} if not columns.header else {}
     names |= {column: role for role, column in columns.at.items()}
     names |= {} if columns.more_allowed else {columns.width: "more"}
-    types: dict[str, Any] = {"value": pl.Float64, "rank": pl.Float32}
     every = [names.get(column, f"unused{column}") for column in range(max(names) + 1)]
-    first = 1
-    for block in map(layouts.unix_lines, source.line_blocks(_BLOCK)):
-        data, separator, cells = (
-            _tidy(block) if columns.separator == ANY_SPACE else (block, columns.separator, 0)
-        )
-        # The tag is read only to find a line that lacks it, and a count of cells rules that out faster.
-        wanted = [at for at, name in sorted(names.items()) if name != "last" or cells != columns.width]
-        quoted = (columns.quoted or separator in ",;") and b'"' in data
-        if quoted:
-            _check_quotes(data, separator, source.name, first)
-        try:
-            frame = pl.read_csv(
-                b"\n" + data,  # or Polars would unpack a block that starts like an archive
-                has_header=False,
-                separator=separator,
-                quote_char='"' if quoted else None,
-                schema={name: types.get(name, pl.String) for name in every},
-                columns=wanted,
-                ignore_errors=True,
-                truncate_ragged_lines=True,
-                missing_columns="insert",
-                extra_columns="ignore",
-            ).slice(1)
-        except pl.exceptions.PolarsError:
-            to_text(block, source.name, first)
-            message = "The lines from here on cannot be split into columns."
-            raise Unreadable(Finding("RING2_LINE_MALFORMED", message, source.name, first)) from None
-        if columns.separator != ANY_SPACE:
-            frame = frame.with_columns(pl.col("query", "doc").str.strip_chars().replace("", None))
-        yield first, frame, b"#" in block and frame["query"].str.starts_with("#").any()
-        first += frame.height
+    data, separator, cells = _tidy(block) if columns.separator == ANY_SPACE else (block, columns.separator, 0)
+    # The tag is read only to find a line that lacks it, and a count of cells rules that out faster.
+    wanted = [at for at, name in sorted(names.items()) if name != "last" or cells != columns.width]
+    quoted = (columns.quoted or separator in ",;") and b'"' in data
+    if quoted:
+        _check_quotes(data, separator, file, first)
+    try:
+        frame = pl.read_csv(
+            b"\n" + data,  # or Polars would unpack a block that starts like an archive
+            has_header=False,
+            separator=separator,
+            quote_char='"' if quoted else None,
+            schema={name: _TYPES.get(name, pl.String) for name in every},
+            columns=wanted,
+            decimal_comma=columns.decimal_comma,
+            ignore_errors=True,
+            truncate_ragged_lines=True,
+            missing_columns="insert",
+            extra_columns="ignore",
+        ).slice(1)
+    except pl.exceptions.PolarsError:
+        to_text(block, file, first)
+        message = "The lines from here on cannot be split into columns."
+        raise Unreadable(Finding("RING2_LINE_MALFORMED", message, file, first)) from None
+    if columns.separator == ANY_SPACE:
+        return frame
+    return frame.with_columns(pl.col("query", "doc").str.strip_chars().replace("", None))
 
 
 def _check_quotes(block: bytes, separator: str, file: str, first: int) -> None:
