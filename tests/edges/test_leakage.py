@@ -5,14 +5,19 @@ import json
 import pytest
 
 import ring2_harness
-from ring2_harness.checks.leakage import training
+from ring2_harness.checks.leakage import Watch, splits, training
 from ring2_harness.checks.leakage.splits import Batch, Comparison
 from ring2_harness.checks.leakage.splits import TestItem as Item
+from ring2_harness.evidence import Evidence, Limits, open_file
 from ring2_harness.model import Figure, Items, Run, Shown
 from ring2_harness.policy import Policy
 from support import FIXTURES, audit, errors, write
 
 TEXTS = ["how many legs have three hens", "name the longest river that flows north", "what is seven squared"]
+
+
+def jsonl(path, *rows):
+    return write(path, "".join(json.dumps(row) + "\n" for row in rows))
 
 
 def compared(tests, *batches):
@@ -118,11 +123,80 @@ def test_training_data_beside_records_that_cannot_be_read_is_said_to_be_unchecke
     assert "split_overlap" not in json.dumps(audit(run, format="table"))
 
 
-def test_an_id_that_many_shards_use_still_blocks_on_a_near_copy():
+def test_an_id_that_many_shards_use_still_blocks_on_a_near_copy(monkeypatch):
+    monkeypatch.setattr(splits, "_PAIRS", 0)
     text = " ".join(TEXTS)
-    tests = [Item(str(n), f"filler {n}" if n else text, None, None, str(n)) for n in range(9000)]
-    comparison = Comparison(tests)
+    comparison = Comparison([Item("0", text, None, None, "0")])
     for shard, own in enumerate([*TEXTS, "one more", f"{text} then"]):
         comparison.add(Batch(f"shard{shard}", [1], [[own]], ["0"]))
     comparison.report(run := Run())
     assert {finding.code for finding in run.findings} == {"RING2_OVERLAP_SAME_ITEM", "RING2_OVERLAP_ID"}
+
+
+def test_only_an_id_that_may_be_text_gives_way_to_the_row_number(tmp_path):
+    names = ["p 1 a", "one two three four", "Nile?"]
+    rows = [{"name": name, "q": text} for name, text in zip(names, [*TEXTS[:2], "Nile?"], strict=True)]
+    files = {side: jsonl(tmp_path / f"{side}.jsonl", *rows) for side in ("train", "test")}
+    assert ring2_harness.leakage(**files, field="q")["items"]["id"] == ["p 1 a", "2", "3"]
+    assert ring2_harness.leakage(**files, field="q", id="name")["items"]["id"] == [*names[:2], "3"]
+
+
+def test_a_missing_text_is_taken_only_from_another_spelling_of_its_column(tmp_path):
+    train = jsonl(tmp_path / "train.jsonl", {"q": TEXTS[0]}, {"Q": TEXTS[1]}, {"other": TEXTS[2]})
+    test = jsonl(tmp_path / "test.jsonl", *({"q": text} for text in TEXTS))
+    assert ring2_harness.leakage(train=train, test=test, field="q")["items"]["outcome"] == [
+        "exact",
+        "exact",
+        "clean",
+    ]
+
+
+def test_a_column_that_is_no_jmespath_and_rows_with_no_column_block(tmp_path):
+    test = jsonl(tmp_path / "test.jsonl", {"the question": TEXTS[0]})
+    train = jsonl(tmp_path / "train.jsonl", {})
+    assert errors(ring2_harness.leakage(train=train, test=test, field="the question")) == {
+        "OVERLAP_UNCHECKED"
+    }
+    run = jsonl(tmp_path / "run/results.jsonl", {"id": "a", "prompt": TEXTS[0], "score": 1})
+    assert errors(audit(run, claims={"count": "1"}, train=train)) == {"OVERLAP_UNCHECKED"}
+
+
+def test_a_finding_names_the_closest_row_and_its_file():
+    text = " ".join(TEXTS)
+    far, near = Batch("a", [1], [[f"{text} and then"]]), Batch("b", [7], [[f"{text} then"]])
+    (finding,) = compared([text], far, near).findings
+    assert finding.message.endswith("(row 7 of training file 2, Jaccard 0.9375).")
+    assert compared([text], Batch("a", [3], [[text]])).findings[0].message.endswith("(row 3).")
+
+
+@pytest.mark.parametrize(("rows", "listed"), [(2, 2), (5, 3)])
+def test_pairs_are_capped_with_a_note_but_the_count_is_not(monkeypatch, rows, listed):
+    monkeypatch.setattr(splits, "_PAIRS", 0)
+    comparison = Comparison([Item(name, name, None, None, group="x") for name in "ab"])
+    comparison.add(Batch("a", range(1, rows + 1), [["other"] * rows], None, ["x"] * rows))
+    comparison.report(run := Run())
+    assert (len(run.pairs), bool(run.notes), run.metrics["same_group"].value) == (2 * listed, rows > 3, 2)
+
+
+def test_no_figure_is_given_for_what_was_not_compared():
+    run = compared(TEXTS, Batch("a", [1], [["other"]], ["7"]))
+    assert "same_id_only" not in run.metrics
+    assert not run.not_checked
+    run = compared([""], Batch("a", [1], [["other"]], ["7"]))
+    assert (set(run.metrics), set(run.not_checked)) == ({"test_items", "train_items"}, {"text_overlap"})
+
+
+def test_a_training_row_of_the_run_itself_is_named_by_file_and_line():
+    shown = [Shown("a", TEXTS[0]), Shown("b", TEXTS[0], split="Train", file="all.csv", line=9)]
+    training.check(shown, [], run := Run(Items(["a", "b"])), Policy(), [])
+    assert (run.pairs[0].file, run.findings[0].message[-8:]) == ("all.csv", "(row 9).")
+
+
+@pytest.mark.parametrize(("trained", "more"), [(TEXTS[0], set()), (TEXTS[1], {"no_leakage"})])
+def test_the_traits_that_choose_negative_cases(tmp_path, trained, more):
+    files = [jsonl(tmp_path / "a.jsonl", {"q": trained}), write(tmp_path / "b.csv", "q\nother\n")]
+    watch = Watch(Evidence(given={"train": [open_file(file, Limits()) for file in files]}))
+    watch.see(Shown("a", TEXTS[0]))
+    watch.see(Shown("a", TEXTS[2]))  # an item's first text counts
+    watch.judge(run := Run(Items(["a"]), traits={"own"}), Policy(), [])
+    assert run.traits == {"own", "train_jsonl", *more}

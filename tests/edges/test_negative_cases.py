@@ -5,6 +5,10 @@ import json
 import pytest
 
 import ring2_harness
+from ring2_harness.checks import negative_cases
+from ring2_harness.evidence import Evidence
+from ring2_harness.findings import Finding
+from ring2_harness.policy import Policy
 from support import audit, errors, write
 
 
@@ -48,3 +52,27 @@ def test_a_case_that_does_not_fit_its_schema_blocks(tmp_path):
 def test_edits_of_one_line_and_edits_that_cannot_be_made(tmp_path, action, outcome):
     case = {"expect": "RING2_CLAIM_MISMATCH", "edits": [{"file": "results.csv", **action}]}
     assert verdict(tmp_path, case) == outcome
+
+
+def test_a_case_applies_to_a_run_with_just_the_traits_that_it_asks_for():
+    case = negative_cases.Case("own", "given", {"when": ["folder"], "formats": ["table"]})
+    assert negative_cases.applies(case, "table", {"folder"})
+    assert not negative_cases.applies(case, "table", {"file"})
+    assert not negative_cases.applies(case, "inspect", {"folder"})
+
+
+@pytest.mark.parametrize(
+    ("drawn", "outcome"),
+    [
+        (["OVERLAP_NEAR", "TEST_REPEAT"], ("rejected", ["RING2_OVERLAP_NEAR"])),
+        (["TEST_REPEAT"], ("accepted", [])),
+        (["OVERLAP_NEAR", "INTERNAL_ERROR"], ("crashed", [])),
+    ],
+)
+def test_a_warning_counts_only_if_expected_and_nothing_counts_after_a_crash(drawn, outcome):
+    def examine(evidence, policy):
+        return [Finding(f"RING2_{code}", "") for code in drawn]
+
+    case = negative_cases.Case("own", "given", {"expect": "RING2_OVERLAP_NEAR"})
+    (result,) = negative_cases.prove([case], {}, examine, Evidence(), Policy(), [], set())
+    assert (result.verdict, result.observed) == outcome
