@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from ring2_harness.protocols.fingerprints import Text, fingerprint, join
 from ring2_harness.protocols.pverify_grammar import Reply, unthink
 
 Reviewer = Literal["standard", "pessimistic", "ppruning", "vpessimistic", "progressive", "none"]
@@ -68,20 +69,35 @@ class Request(NamedTuple):
 
 class Outcome(NamedTuple):
     accepted: bool
-    kept: str  # the text that pverify keeps for it
+    kept: Text  # the text that pverify keeps for it
     majority: Reply | None = None  # the reply kept for the vote, which accepts if this reply does
 
 
-def reviewed_text(plan: Plan, proof: str) -> str:
+class Proof(NamedTuple):
+    """A proof or a paper, and what the reviewer gets of it."""
+
+    text: Text
+    reviewed: Text
+    lines: int  # 0 for a reviewer whose plan does not depend on it
+    blank: bool
+
+    @classmethod
+    def of(cls, plan: Plan, text: str) -> "Proof":
+        reviewed = _reviewed_text(plan, text)
+        return cls(text, reviewed, len(reviewed.splitlines()) if plan.chunked else 0, not reviewed.strip())
+
+    def shrunk(self) -> "Proof":
+        """With a fingerprint for each long text."""
+        text = fingerprint(self.text)
+        reviewed = text if self.reviewed == self.text else fingerprint(self.reviewed)
+        return Proof(text, reviewed, self.lines, self.blank)
+
+
+def _reviewed_text(plan: Plan, proof: str) -> str:
     """pverify removes thinking as it loads a proof, though not a paper, and again to review it."""
     if plan.paper:
         return unthink(proof) if plan.reviewer == "vpessimistic" else proof
     return unthink(unthink(proof))
-
-
-def line_count(plan: Plan, proof: str) -> int:
-    """0 for a reviewer whose plan does not depend on it."""
-    return len(reviewed_text(plan, proof).splitlines()) if plan.chunked else 0
 
 
 def chunk_length(plan: Plan, lines: int, iteration: int) -> int:
@@ -116,12 +132,8 @@ def next_requests(plan: Plan, lines: int, rounds: Rounds) -> tuple[Request, ...]
     return requests(plan, lines, len(rounds) + 1)
 
 
-def outcome(plan: Plan, rounds: Rounds, pass_text: str | None = None, drawn: str | None = None) -> Outcome:
-    """The outcome of a decided proof.
-
-    `pass_text` stands for a pass that keeps no reply. `drawn` is the reply that a random tie-break
-    chose, and is followed only if it could have been.
-    """
+def outcome(plan: Plan, rounds: Rounds, drawn: Text | None = None) -> Outcome:
+    """The outcome of a decided proof. `drawn` names a reply, and counts only if lots were drawn."""
     replies = [reply for one in rounds for reply in one]
     vote = None
     if plan.votes:
@@ -129,18 +141,17 @@ def outcome(plan: Plan, rounds: Rounds, pass_text: str | None = None, drawn: str
         vote = next((reply for reply in candidates if reply.text == drawn), candidates[0])
     against = next((reply for reply in replies if rejects(plan, reply)), None)
     if against is not None:
-        return Outcome(False, "\n\n".join(errors(plan, rounds)) if plan.chunked else against.text, vote)
+        return Outcome(False, join("\n\n", errors(plan, rounds)) if plan.chunked else against.text, vote)
     if plan.chunked or not replies:
-        default = f"{ACCEPTED}\nNo review rejected it." if replies else "No review was asked for."
-        return Outcome(True, default if pass_text is None else pass_text)
+        return Outcome(True, f"{ACCEPTED}\nNo review rejected it." if replies else "No review was asked for.")
     return Outcome(True, replies[0].text, vote)
 
 
-def errors(plan: Plan, rounds: Rounds) -> list[str]:
+def errors(plan: Plan, rounds: Rounds) -> list[Text]:
     """The rejecting reviews of the last iteration, as a chunked reviewer lists them."""
     numbered = plan.legacy and len(rounds) > 1
     return [
-        f"[chunk {k}] " * numbered + unthink(reply.text)
+        join("", (f"[chunk {k}] ", reply.objection)) if numbered else reply.objection
         for k, reply in enumerate(rounds[-1], 1)
         if rejects(plan, reply)
     ]

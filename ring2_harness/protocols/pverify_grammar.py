@@ -4,19 +4,35 @@ import re
 from functools import cache
 from typing import Any, NamedTuple
 
+from ring2_harness.protocols.fingerprints import Text, fingerprint
+
 _THINK = re.compile(r"<think\b", re.IGNORECASE), re.compile("</think>", re.IGNORECASE)
 _VERDICTS: dict[str | None, bool] = {"true": True, "false": False}
 
 
 class Reply(NamedTuple):
-    text: str
+    text: Text
     verdict: bool | None = None  # None: unreadable, or not a review
     input_tokens: int | None = None
     output_tokens: int | None = None
+    # Of a review: the content of its tag; and unless it accepts, its text without the thinking.
+    tag: Text | None = None
+    objection: Text = ""
+    blank: bool = False
+
+    def shrunk(self) -> "Reply":
+        """With a fingerprint for each long text."""
+        text, verdict, sent, received, tag, objection, blank = self
+        return Reply(
+            fingerprint(text), verdict, sent, received, fingerprint(tag), fingerprint(objection), blank
+        )
 
 
 def review(text: str, input_tokens: int | None = None, output_tokens: int | None = None) -> Reply:
-    return Reply(text, _VERDICTS.get(tag_value(text, "verification")), input_tokens, output_tokens)
+    tag = tag_value(text, "verification")
+    verdict = _VERDICTS.get(tag)
+    objection = "" if verdict else unthink(text)
+    return Reply(text, verdict, input_tokens, output_tokens, tag, objection, not text or text.isspace())
 
 
 def judgment(text: str) -> dict[str, Any]:

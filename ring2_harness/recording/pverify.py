@@ -1,14 +1,14 @@
 """pverify's reviewers, in its own layout, with every reply beside it."""
 
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 from ring2_harness.formats.pverify import layout, rows
 from ring2_harness.formats.pverify.record import Record, Sample, plan_of
 from ring2_harness.protocols import pverify as protocol
 from ring2_harness.protocols.amb.prompts import Template
 from ring2_harness.protocols.amb.replies import Response
-from ring2_harness.protocols.pverify import Plan, Request
+from ring2_harness.protocols.pverify import Plan, Proof, Request
 from ring2_harness.protocols.pverify_grammar import Reply, review
 from ring2_harness.recording.evaluation import Answer, Ask, File, Prompt, json_file, json_line
 
@@ -73,7 +73,7 @@ class Run:
             # Each progressive iteration at most doubles the chunks. Those of vpessimistic have no bound.
             reviews = size * (2**plan.iterations - 1) if plan.iterates else None
         else:
-            lines = (protocol.line_count(plan, item.get("proof", "")) for item in self._items)
+            lines = (Proof.of(plan, item.get("proof", "")).lines for item in self._items)
             reviews = sum(len(protocol.requests(plan, count, i)) for count in lines for i in iterations)
         return {
             "selected_rows": size,
@@ -100,13 +100,14 @@ class Run:
     def _advance(self, index: int, answer: Answer, finished: list[Sample]) -> Iterator[Ask]:
         """What one sample waits for. If that is nothing, it joins `finished`."""
         plan, item = self._plan, self._items[index]
-        problem, proof, prover = item["problem"], item.get("proof", ""), None
+        problem, text, prover = item["problem"], item.get("proof", ""), None
         if self._generated:
             if (response := answer(key := _key(index, "prover"))) is None:
                 yield Ask(key, self._templates["generation"].render({"problem": problem}))
                 return
-            proof = response["text"]
-            prover = Reply(proof, None, *_tokens(response))
+            text = response["text"]
+            prover = Reply(text, None, *_tokens(response))
+        proof = Proof.of(plan, text)
         if (rounds := (yield from self._reviews(index, problem, proof, answer))) is None:
             return
         label = item.get("gt_label")
@@ -123,12 +124,11 @@ class Run:
         finished.append(sample)
 
     def _reviews(
-        self, index: int, problem: str, proof: str, answer: Answer
+        self, index: int, problem: str, proof: Proof, answer: Answer
     ) -> Generator[Ask, None, protocol.Rounds | None]:
         """Returns every round, once the proof is decided."""
-        lines = protocol.line_count(self._plan, proof)
         rounds: list[list[Reply]] = []
-        while requests := protocol.next_requests(self._plan, lines, rounds):
+        while requests := protocol.next_requests(self._plan, proof.lines, rounds):
             keys = {_key(index, "review", *request[:2]): request for request in requests}
             responses = {key: response for key in keys if (response := answer(key)) is not None}
             if absent := [key for key in keys if key not in responses]:
@@ -141,8 +141,8 @@ class Run:
         """A reply that was cut short may end on a verdict that it was only trying out."""
         return "" if self._plan.rule == "strict" and response["finish_reason"] != "stop" else response["text"]
 
-    def _prompt(self, problem: str, proof: str, request: Request) -> str:
-        text = protocol.reviewed_text(self._plan, proof)
+    def _prompt(self, problem: str, proof: Proof, request: Request) -> str:
+        text = cast("str", proof.reviewed)
         values = {"problem": problem, "solution": text}
         if request.chunk_index is None:
             return self._templates["verifier"].render(values)
@@ -152,12 +152,11 @@ class Run:
         return self._templates["chunk"].render(values | place)
 
     def _prompt_sizes(self, sample: Sample, row: Mapping[str, Any]) -> dict[str, int]:
-        lines = protocol.line_count(self._plan, sample.proof)
-        requests = protocol.requests(self._plan, lines, row.get("iteration_index", 1))
+        requests = protocol.requests(self._plan, sample.proof.lines, row.get("iteration_index", 1))
         prompt = self._prompt("", sample.proof, requests[row.get("request_index", 1) - 1])
         return {
             "user_message_characters": len(prompt),
-            "complete_proof_occurrences": prompt.count(sample.proof),
+            "complete_proof_occurrences": prompt.count(cast("str", sample.proof.text)),
         }
 
 

@@ -52,7 +52,7 @@ def test_a_majority_keeps_its_first_reply_and_only_a_tie_is_drawn(rule, given, k
 
 
 def test_a_legacy_run_numbers_its_chunks_from_the_second_iteration():
-    plan, last = pverify.Plan("progressive", legacy=True), [YES[0], NO[0]]
+    plan, last = pverify.Plan("progressive", legacy=True), [YES[0], NO[0]._replace(objection="False 0")]
     assert pverify.errors(plan, [last]) == ["False 0"]
     assert pverify.errors(plan, [YES[:1], last]) == ["[chunk 2] False 0"]
     assert pverify.errors(plan._replace(legacy=False), [YES[:1], last]) == ["False 0"]
@@ -74,7 +74,8 @@ def test_a_dataset_refuses_an_id_that_is_no_name(name):
 def test_thinking_is_cut_from_a_paper_only_for_chunks_of_a_fixed_length():
     paper = "a\n<think>\nb\n</think>c"
     counts = [
-        pverify.line_count(pverify.Plan(name, paper=True), paper) for name in ("vpessimistic", "progressive")
+        pverify.Proof.of(pverify.Plan(name, paper=True), paper).lines
+        for name in ("vpessimistic", "progressive")
     ]
     assert counts == [2, 4]
     assert len(pverify.requests(pverify.Plan("vpessimistic", chunk_length=0), 4, 1)) == 4

@@ -47,15 +47,16 @@ def record(logs, count, seed=0, lines=9, words=3):
 
     samples = []
     for index in range(count):
-        proof = "\n".join(f"({line}) {prose(8)}" for line in range(rng.randint(1, lines)))
+        text = "\n".join(f"({line}) {prose(8)}" for line in range(rng.randint(1, lines)))
+        proof = protocol.Proof.of(plan, text)
         sound = generated or (not plan.paper and index % 2 == 0)
         rounds = []
-        while asked := protocol.next_requests(plan, protocol.line_count(plan, proof), rounds):
+        while asked := protocol.next_requests(plan, proof.lines, rounds):
             rounds.append([reply(sound) for _ in asked])
         problem = "" if plan.paper else f"Show that claim {index} holds."
         sample = Sample(problem, proof, protocol.outcome(plan, rounds), rounds, sound)
         if generated:
-            sample.prover = Reply(proof, None, 20, len(proof))
+            sample.prover = Reply(text, None, 20, len(text))
             sample.label = True if plan.rule == "lenient" and not plan.legacy else None
         if plan.paper:
             sample.label_text = f"Step {index}"

@@ -9,10 +9,11 @@ from ring2_harness import formats, pipeline
 from ring2_harness.checks import claims
 from ring2_harness.evidence import Limits, gather
 from ring2_harness.evidence.patching import patched
-from ring2_harness.formats.pverify import rows
+from ring2_harness.formats.pverify import layout, rows
 from ring2_harness.formats.pverify.rebuild import rebuild
 from ring2_harness.formats.pverify.stored import Stored
 from ring2_harness.policy import Policy
+from ring2_harness.protocols.fingerprints import matches
 from ring2_harness.protocols.pverify_grammar import review
 from support import CASES, audit, codes, errors, ring2
 
@@ -57,11 +58,14 @@ def test_an_honest_run_passes_and_rejects_every_case(folder, inside):
 
 def test_our_plans_make_the_same_requests(folder):
     evidence = gather(folder, Limits())
-    record = rebuild(Stored(evidence, f"{STAMP}/", []), evidence.files["replies.jsonl"], None)
+    stored = Stored(f"{STAMP}/", layout.own_files(evidence)[f"{STAMP}/"], [])
+    record = rebuild(stored, evidence.files["replies.jsonl"], None, lambda shown: None)
     theirs = [line for _, line in evidence.files["replies.jsonl"].records([])]
     for line in theirs:
         line.pop("request_failed", None)
-    assert rows.files(record, {})["replies.jsonl"] == theirs
+    for ours, line in zip(rows.files(record, {})["replies.jsonl"], theirs, strict=True):
+        assert matches(line.pop("reply"), ours.pop("reply"))
+        assert ours == line
 
 
 def test_a_reply_that_changes_a_result_blocks_and_is_named(folder):

@@ -1,6 +1,7 @@
 """pverify: logs of pessimistic proof verification. See docs/pverify.md."""
 
 from ring2_harness.evidence import Evidence
+from ring2_harness.evidence.compression import usual_name
 from ring2_harness.formats import Format
 from ring2_harness.formats.pverify import layout
 from ring2_harness.metrics import verdicts
@@ -16,7 +17,9 @@ _CONVENTIONS = {
 
 def _recognises(evidence: Evidence, policy: Policy) -> bool:
     # Someone who maps the columns of one file wants it read as a table.
-    return not (evidence.target and policy.table("fields")) and bool(layout.folders(evidence))
+    if evidence.target and policy.table("fields"):
+        return False
+    return any(layout.holds_run(folder, files) for folder, files in layout.own_files(evidence).items())
 
 
 def _read(evidence: Evidence, policy: Policy, run: Run) -> None:
@@ -26,7 +29,7 @@ def _read(evidence: Evidence, policy: Policy, run: Run) -> None:
 
 
 def _belongs(target: str, other: str) -> bool:
-    return layout.is_own(other) or other.startswith(layout.REPLIES)
+    return layout.is_own(name := usual_name(other)) or name == layout.REPLIES
 
 
 FORMAT = Format(_recognises, _read, belongs=_belongs, conventions=_CONVENTIONS, takes=("labels",))

@@ -10,20 +10,13 @@ from ring2_harness.formats.pverify.stored import Stored
 from ring2_harness.metrics.verdicts import by_review_count
 from ring2_harness.model import Run
 from ring2_harness.protocols import pverify as protocol
-from ring2_harness.protocols.pverify_grammar import Reply, review, tag_value
+from ring2_harness.protocols.pverify_grammar import Reply
 
 
-def seen_replies(record: Record, sample: Sample) -> list[Reply]:
-    """Every review, or those that pverify kept."""
-    if record.has_replies or record.plan.chunked:
-        return [reply for one in sample.rounds for reply in one]
-    return list(dict.fromkeys(filter(None, (review(sample.outcome.kept), sample.outcome.majority))))
-
-
-def outcome_word(sample: Sample, replies: Sequence[Reply]) -> str:
+def outcome_word(sample: Sample) -> str:
     if not sample.outcome.accepted:
         return "rejected"
-    return "accepted_on_unreadable" if any(reply.verdict is None for reply in replies) else "accepted"
+    return "accepted_on_unreadable" if None in sample.verdicts else "accepted"
 
 
 def add_other_votes(record: Record, scorer: RecordScorer, run: Run) -> None:
@@ -44,9 +37,9 @@ def add_other_votes(record: Record, scorer: RecordScorer, run: Run) -> None:
         run.curves.append(by_review_count(histories, record.labels, views))
 
 
-def warn_of_replies(record: Record, seen: Sequence[Sequence[Reply]], stored: Stored, run: Run) -> None:
+def warn_of_replies(record: Record, stored: Stored, run: Run) -> None:
     plan, samples = record.plan, record.samples
-    replies = [reply for some in seen for reply in some]
+    replies = [reply for sample in samples for reply in sample.reviews]
     causes = Counter(_cause(reply) for reply in replies if reply.verdict is None)
     which = "reviews" if record.has_replies else "kept_reviews"
     if record.has_replies or replies:
@@ -61,32 +54,30 @@ def warn_of_replies(record: Record, seen: Sequence[Sequence[Reply]], stored: Sto
         message = f"{failures} replies of the location judge are unreadable, and count as no match."
         stored.fault("RING2_INVALID_REPLIES", message, layout.SAMPLES)
     if plan.votes and record.has_replies:
-        run.counts["random_tie_breaks"] = sum(len(protocol.majority(plan, some)) > 1 for some in seen)
-    if empty := sum(
-        s.outcome.accepted and not protocol.reviewed_text(plan, s.proof).strip() for s in samples
-    ):
+        run.counts["random_tie_breaks"] = sum(len(protocol.majority(plan, s.reviews)) > 1 for s in samples)
+    if empty := sum(sample.outcome.accepted and sample.proof.blank for sample in samples):
         run.counts["empty_proofs_accepted"] = empty
     if plan.reviewer == "none":
         stored.fault("RING2_NOTHING_REVIEWED", f"All {len(samples)} proofs passed unreviewed.", layout.LOGS)
-    _warn_of_lenience(record, seen, stored, run)
+    _warn_of_lenience(record, stored, run)
 
 
 def _cause(reply: Reply) -> str:
-    if not reply.text.strip():
+    if reply.blank:
         return "empty"
-    return "without_a_tag" if tag_value(reply.text, "verification") is None else "neither_true_nor_false"
+    return "without_a_tag" if reply.tag is None else "neither_true_nor_false"
 
 
-def _warn_of_lenience(record: Record, seen: Sequence[Sequence[Reply]], stored: Stored, run: Run) -> None:
-    passed = [some for s, some in zip(record.samples, seen, strict=True) if s.outcome.accepted]
-    doubtful = [some for some in passed if any(reply.verdict is None for reply in some)]
+def _warn_of_lenience(record: Record, stored: Stored, run: Run) -> None:
+    passed = [sample.verdicts for sample in record.samples if sample.outcome.accepted]
+    doubtful = [verdicts for verdicts in passed if None in verdicts]
     if not doubtful:
         return
     size = len(record.samples)
     rates = f"{(len(passed) - len(doubtful)) / size:.4f}, not {len(passed) / size:.4f}"
     message = f"{len(doubtful)} of {len(passed)} accepted proofs had an unreadable review"
     if record.has_replies:
-        blind = sum(not any(reply.verdict for reply in some) for some in doubtful)
+        blind = sum(not any(verdicts) for verdicts in doubtful)
         run.counts["accepted_with_no_readable_review"] = blind
         message += f", and {blind} had no readable one. If those reviews reject, the pass rate is {rates}"
         if record.labels is not None:

@@ -10,6 +10,7 @@ from ring2_harness.formats.pverify.scorer import as_figure
 from ring2_harness.formats.pverify.stored import Stored
 from ring2_harness.metrics.basic import same_number
 from ring2_harness.model import Claim, Run
+from ring2_harness.protocols.fingerprints import matches
 
 # pverify calls its pass rates accuracies, and has another `accuracy` that really is one.
 _RENAMED = {
@@ -28,6 +29,8 @@ _LOG_FIGURES = (
     "location_judge_av",
 )
 _COPIED = {"problem", "proof", "gt_label", "gt_text", "dataset_metadata"}
+_NOT_A_COPY = "RING2_RECORDS_DISAGREE", "This differs from the sample's other records."
+_NOT_REPLAYED = "RING2_REPLAY_MISMATCH", "This does not follow from the plan and the replies."
 _ROW_KEY = ("sample_index", "iteration_index", "request_index", "review_index")
 _SHORTEST_PAPER = 32  # a shorter text may well occur in the prompt's own words
 
@@ -35,12 +38,11 @@ _SHORTEST_PAPER = 32  # a shorter text may well occur in the prompt's own words
 def compare(record: Record, stored: Stored, run: Run) -> list[str]:
     """Fill in the run's metrics and claims. Gives the names of the figures that nothing supports."""
     documents, tables = figures.documents(record), rows.tables(record)
-    for name in stored.names:
+    for name in stored.files:
         if name not in documents and name not in tables and not _explained(name, record):
             stored.fault("RING2_RUNS_MIXED", "The options and replies of this run give no such file.", name)
     for name, expected_rows in tables.items():
-        if (document := stored.get(name)) is not None:
-            _rows(stored, name, document, expected_rows)
+        _rows(stored, name, expected_rows)
     if layout.INPUT_AUDIT in tables:
         _prompt_sizes(stored)
     unsupported: dict[str, Any] = {}
@@ -74,7 +76,7 @@ def _figures(
             if claimed != value:
                 stored.fault("RING2_RECORDS_DISAGREE", f"This should be {value}.", file, at)
         elif value is not UNKNOWN:
-            run.claims.append(Claim(name, claimed, file=stored.folder + file, pointer=at))
+            run.claims.append(Claim(name, claimed, file=stored.path(file), pointer=at))
         elif not same_number(unsupported.setdefault(_twin(record, name), claimed), claimed):
             stored.fault("RING2_RECORDS_DISAGREE", "The run gives this figure two values.", file, at)
     for at, claimed in found.items():
@@ -85,7 +87,7 @@ def _figures(
 def _only_figures(file: str, document: Any) -> Any:
     if file == layout.LOGS:
         return {key: value for key, value in document.items() if key.startswith(_LOG_FIGURES)}
-    return {**document, "samples": []} if layout.ITERATION.fullmatch(file) else document
+    return document
 
 
 def _leaves(value: Any, at: Pointer = ()) -> Iterator[tuple[Pointer, Any]]:
@@ -122,35 +124,28 @@ def _twin(record: Record, name: str) -> str:
     }.get(name, name)
 
 
-def _rows(stored: Stored, file: str, document: Any, expected: Iterator[rows.Row]) -> None:
-    root: Pointer = ("samples",) if isinstance(document, dict) else ()
+def _rows(stored: Stored, file: str, expected: Iterator[rows.Row]) -> None:
+    root = layout.rows_at(file) or ()
     by_position = file in (layout.SAMPLES, layout.VERIFIER_SAMPLES)
 
     def key(position: int, row: Mapping[str, Any]) -> tuple[Any, ...]:
         return (position,) if by_position else tuple(map(row.get, _ROW_KEY))
 
-    left: dict[tuple[Any, ...], tuple[int, Any]] = {}
-    for position, row in enumerate(document["samples"] if root else document):
-        if left.setdefault(own := key(position, row), (position, row))[0] != position:
-            stored.fault(
-                "RING2_ITEM_REPEATED", "An earlier row is for the same.", file, (*root, position), own[0]
-            )
-    for place, due in enumerate(expected):
-        own = key(place, due)
-        if own not in left:
-            stored.fault(
-                "RING2_ITEM_MISSING", "A row that is due for this sample is missing.", file, None, own[0]
-            )
-            continue
-        position, row = left.pop(own)
-        for at in _differences(row, due):
-            if at[0] in _COPIED:
-                code, message = "RING2_RECORDS_DISAGREE", "This differs from the sample's other records."
-            else:
-                code, message = "RING2_REPLAY_MISMATCH", "This does not follow from the plan and the replies."
-            stored.fault(code, message, file, (*root, position, *at), own[0])
-    for own, (position, _) in left.items():
-        stored.fault("RING2_REPLAY_MISMATCH", "The run gives no such row.", file, (*root, position), own[0])
+    due, seen = {key(position, row): row for position, row in enumerate(expected)}, set()
+    for position, row in enumerate(stored.rows(file)):
+        own, place = key(position, row), (*root, position)
+        if own in seen:
+            stored.fault("RING2_ITEM_REPEATED", "An earlier row is for the same.", file, place, own[0])
+        elif own not in due:
+            stored.fault("RING2_REPLAY_MISMATCH", "The run gives no such row.", file, place, own[0])
+        else:
+            for at in _differences(row, due.pop(own)):
+                stored.fault(
+                    *(_NOT_A_COPY if at[0] in _COPIED else _NOT_REPLAYED), file, (*place, *at), own[0]
+                )
+        seen.add(own)
+    for index, *_ in () if stored.get(file) is None else due:
+        stored.fault("RING2_ITEM_MISSING", "A row that is due for this sample is missing.", file, None, index)
 
 
 def _differences(row: Mapping[str, Any], due: Mapping[str, Any]) -> Iterator[Pointer]:
@@ -159,13 +154,13 @@ def _differences(row: Mapping[str, Any], due: Mapping[str, Any]) -> Iterator[Poi
             yield (name,)
         elif name == "location_judgment":
             yield from ((name, *at) for at in _differences(row[name], value))
-        elif row[name] != value:
+        elif not matches(row[name], value):
             yield (name,)
 
 
 def _prompt_sizes(stored: Stored) -> None:
     """The prompts are gone, but each must have held the whole paper: once, or again as its only chunk."""
-    for position, row in enumerate(stored.get(layout.INPUT_AUDIT) or ()):
+    for position, row in enumerate(stored.rows(layout.INPUT_AUDIT)):
         size, times = row["proof_characters"], row["complete_proof_occurrences"]
         most = 1 + (row.get("mode") == "chunk" and row.get("num_requests_for_sample") == 1)
         if (

@@ -9,27 +9,26 @@ from ring2_harness.formats.pverify.record import Record
 from ring2_harness.formats.pverify.stored import Stored
 from ring2_harness.metrics.basic import Confusion, same_number
 from ring2_harness.protocols import pverify as protocol
+from ring2_harness.protocols.fingerprints import fingerprint
 from ring2_harness.protocols.pverify import Outcome, Plan
 from ring2_harness.protocols.pverify_grammar import Reply, review
 
 
-def outcome(plan: Plan, stored: Stored, index: int, pass_text: str | None) -> Outcome:
-    """A sample's outcome, as far as its kept texts decide it; beyond that, as stored."""
-    row = stored.get(layout.SAMPLES)[index]
-    kept = review(row["verification"])
+def outcome(plan: Plan, index: int, row: Mapping[str, Any], stored: Stored) -> tuple[Outcome, list[Reply]]:
+    """A sample's outcome, as stored unless its kept texts decide it, and the reviews among those texts."""
     if plan.chunked:
         # An error list proves nothing, since its verdicts may have stood inside thinking.
-        if row["eval"] or kept.text == pass_text:
-            return protocol.outcome(plan, [[Reply("", True)]], pass_text)
-        return Outcome(False, kept.text)
-    accepted, vote = not protocol.rejects(plan, kept), review(row.get("majority_verification", ""))
+        passed = protocol.outcome(plan, [[Reply("", True)]])
+        return passed if row["eval"] else Outcome(False, fingerprint(row["verification"])), []
+    kept, vote = (review(row.get(key, "")).shrunk() for key in ("verification", "majority_verification"))
+    accepted = not protocol.rejects(plan, kept)
     # With no review against, the first one in favour wins the vote.
     if accepted and (protocol.rejects(plan, vote) or (kept.verdict and vote != kept)):
         message = "No reviews could give both this vote and this pass."
         stored.fault(
             "RING2_REPLAY_MISMATCH", message, layout.SAMPLES, (index, "majority_verification"), index
         )
-    return Outcome(accepted, kept.text, vote)
+    return Outcome(accepted, kept.text, vote), [kept] if kept == vote else [kept, vote]
 
 
 def check_steps(record: Record, stored: Stored) -> None:

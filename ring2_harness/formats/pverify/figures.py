@@ -85,7 +85,7 @@ def _logs(record: Record, evaluation: Document | None) -> Document:
     logs["reviewer_cost"] = _reviewer_cost(record)
     provers = _token_means([sample.prover for sample in samples]) if record.generated else (None, None)
     logs["average_prover_inp_tokens"], logs["average_prover_opt_tokens"] = provers
-    reviews = [reply for sample in samples for one in sample.rounds for reply in one]
+    reviews = [reply for sample in samples for reply in sample.reviews]
     logs["average_eval_inp_tokens"], logs["average_eval_opt_tokens"] = _token_means(
         reviews, record.has_tokens
     )
@@ -110,10 +110,7 @@ def _reviewer_cost(record: Record) -> Document:
     if not (plan.chunked or plan.iterates):
         each = plan.reviews if plan.reviewer == "pessimistic" else 1
         return {"reviewer": plan.reviewer, "reviews_per_sample": each, "total_reviews": each * len(samples)}
-    counts = [
-        len(sample.verdicts or protocol.requests(plan, protocol.line_count(plan, sample.proof), 1))
-        for sample in samples
-    ]
+    counts = [len(sample.reviews or protocol.requests(plan, sample.proof.lines, 1)) for sample in samples]
     return {
         "reviewer": plan.reviewer,
         "total_reviews": sum(counts),
@@ -192,7 +189,7 @@ def _summary(record: Record, i: int) -> Document:
     }
     if plan.reviewer == "ppruning":
         return summary | {"reviews_per_sample": len(protocol.requests(plan, 0, i))}
-    sizes = [protocol.chunk_length(plan, protocol.line_count(plan, s.proof), i) for s in reviewed]
+    sizes = [protocol.chunk_length(plan, s.proof.lines, i) for s in reviewed]
     stats = {"min": min(sizes), "max": max(sizes), "mean": ratio(sum(sizes), len(sizes))}
     return summary | {"chunk_length_stats": stats}
 

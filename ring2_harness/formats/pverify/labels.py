@@ -1,14 +1,18 @@
 """Each sample's label: what the mode implies, what the answer key says, or else what the run kept."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from ring2_harness import schemas
-from ring2_harness.evidence import Evidence, Source
+from ring2_harness.evidence import Evidence, Source, validated
+from ring2_harness.evidence.compression import usual_name
 from ring2_harness.findings import CannotStart, Finding, Unreadable
 from ring2_harness.formats.pverify import layout
-from ring2_harness.formats.pverify.record import Sample
+from ring2_harness.formats.pverify.record import Record, Sample
 from ring2_harness.formats.pverify.stored import Stored
+from ring2_harness.model import Shown
+from ring2_harness.overlap.prompts import is_long
+from ring2_harness.protocols.fingerprints import fingerprint
 from ring2_harness.protocols.pverify import Plan
 
 _USAGE = "For pverify, --labels is the samples.json that it loaded, or the manifest.jsonl of its papers."
@@ -19,7 +23,7 @@ def answer_key(evidence: Evidence) -> Source | None:
     given = evidence.given.get("labels", [])
     if len(given) > 1:
         loaded = (layout.SAMPLES, "manifest.jsonl")
-        given = [source for source in given if source.name.replace(":", "/").split("/")[-1] in loaded]
+        given = [s for s in given if usual_name(s.name).replace(":", "/").split("/")[-1] in loaded]
         if len(given) != 1:
             raise CannotStart(_USAGE)
     return given[0] if given else None
@@ -30,50 +34,83 @@ def always_kept(plan: Plan) -> bool:
     return plan.rule == "lenient" and (plan.iterates or not plan.legacy)
 
 
-def attach(
-    plan: Plan, generated: bool, samples: Sequence[Sample], stored: Stored, key: Source | None
-) -> None:
+def attach(record: Record, stored: Stored, key: Source | None, show: Callable[[Shown], None]) -> None:
+    plan = record.plan
     if plan.paper:
-        for sample in samples:
+        for sample in record.samples:
             sample.label = False
             sample.label_text = (sample.metadata or {}).get("ground_truth_error_location")
-    elif generated:
+    elif record.generated:
         # pverify takes every proof of its own prover to be correct.
-        for sample in samples if plan.rule == "lenient" and not plan.legacy else ():
+        for sample in record.samples if plan.rule == "lenient" and not plan.legacy else ():
             sample.label = True
-    elif layout.VERIFIER_SAMPLES in stored.names or always_kept(plan):
-        rows = stored.get(layout.VERIFIER_SAMPLES)
-        if rows is not None and len(rows) != len(samples):
-            message = f"It has {len(rows)} rows, and {layout.SAMPLES} has {len(samples)}."
-            stored.fault("RING2_COUNT_MISMATCH", message, layout.VERIFIER_SAMPLES)
-        for sample, row in zip(samples, rows or (), strict=False):
-            sample.label, sample.label_text = row["gt_label"], row["gt_text"]
+    elif layout.VERIFIER_SAMPLES in stored.files or always_kept(plan):
+        _take_kept(record.samples, stored, show)
     if key is None:
         return
-    if generated:
+    if record.generated:
         raise CannotStart(f"This run generated its proofs, so no answer key fits them. {_USAGE}")
     try:
-        _follow_key(plan, samples, key, stored.findings)
+        _follow_key(plan, record.samples, key, stored.findings)
     except Unreadable as error:
         stored.findings.append(error.finding._replace(message=f"{error} {_USAGE}"))
 
 
+def _take_kept(samples: Sequence[Sample], stored: Stored, show: Callable[[Shown], None]) -> None:
+    kept = []
+    for index, row in enumerate(stored.rows(layout.VERIFIER_SAMPLES)):
+        kept.append((row["gt_label"], fingerprint(note := row["gt_text"])))
+        # Prompts are not kept, but the reviewer saw the problem and the proof. An annotation may quote
+        # the proof at length, so only a whole copy in the proof counts; a short one may be a quotation.
+        if type(note) is str and is_long(note):
+            seen = f"{row['problem']}\n{note if note.strip() in row['proof'] else ''}"
+            question, file = row["problem"] or row["proof"], stored.path(layout.SAMPLES)
+            show(Shown(str(index), question, seen, [note], kind="annotation", file=file))
+    if stored.get(layout.VERIFIER_SAMPLES) is None:
+        return
+    if len(kept) != len(samples):
+        message = f"It has {len(kept)} rows, and {layout.SAMPLES} has {len(samples)}."
+        stored.fault("RING2_COUNT_MISMATCH", message, layout.VERIFIER_SAMPLES)
+    for sample, (label, note) in zip(samples, kept, strict=False):
+        sample.label, sample.label_text = label, note
+
+
+class _Keyed(NamedTuple):
+    """One row of the answer key."""
+
+    subject: tuple[Any, Any]  # the problem and the proof, or the paper and its version
+    label: Any  # for a paper, the place of its error
+
+
 def _follow_key(plan: Plan, samples: Sequence[Sample], key: Source, findings: list[Finding]) -> None:
-    rows: Any = [row for _, row in key.records(findings)] if plan.paper else key.json()
-    schema = schemas.shipped("pverify/papers" if plan.paper else "pverify/loaded_samples")
-    if faults := schema.findings(rows, key.name):
-        raise Unreadable(faults[0])
+    rows = list(_papers(key, findings) if plan.paper else _proofs(key, "eval" if plan.legacy else "gt_label"))
     if len(rows) != len(samples):
         message = f"The answer key has {len(rows)} samples, and the run has {len(samples)}."
         findings.append(Finding("RING2_COUNT_MISMATCH", message, key.name))
-    for index, (sample, row) in enumerate(zip(samples, rows, strict=False)):
+    for index, (sample, (subject, label)) in enumerate(zip(samples, rows, strict=False)):
         if plan.paper:
-            same = all(row[name] == (sample.metadata or {}).get(name) for name in ("arxiv_id", "version"))
-            sample.label_text = row["Location of Error"]
+            sample.label_text = label
         else:
-            same = (row["problem"], row["proof"]) == (sample.problem, sample.proof)
-            label = row.get("eval" if plan.legacy else "gt_label")
             sample.label = None if label is None and plan.rule == "strict" else bool(label)
-        if not same:
+        if subject != (_paper(sample.metadata or {}) if plan.paper else (sample.problem, sample.proof.text)):
             message = "This row's problem, proof or paper is not the one that the run reviewed here."
             findings.append(Finding("RING2_RECORDS_DISAGREE", message, key.name, None, (index,), str(index)))
+
+
+def _proofs(key: Source, label: str) -> Iterator[_Keyed]:
+    faults: list[Finding] = []
+    for row in validated.LongArray(key, "pverify/loaded_samples", None, faults):
+        yield _Keyed((fingerprint(row["problem"]), fingerprint(row["proof"])), row.get(label))
+    if faults:
+        raise Unreadable(faults[0])
+
+
+def _papers(key: Source, findings: list[Finding]) -> Iterator[_Keyed]:
+    rows = [row for _, row in key.records(findings)]
+    if faults := schemas.shipped("pverify/papers").findings(rows, key.name):
+        raise Unreadable(faults[0])
+    return (_Keyed(_paper(row), row["Location of Error"]) for row in rows)
+
+
+def _paper(row: Mapping[str, Any]) -> tuple[Any, Any]:
+    return row.get("arxiv_id"), row.get("version")

@@ -1,8 +1,10 @@
 """The names of pverify's files, and which folders hold a run."""
 
 import re
+from collections.abc import Mapping
 
-from ring2_harness.evidence import Evidence
+from ring2_harness.evidence import Evidence, Source
+from ring2_harness.findings import Pointer
 
 LOGS = "logs.json"
 SAMPLES = "samples.json"
@@ -35,15 +37,26 @@ def is_own(name: str) -> bool:
     return name in _DISTINCTIVE or name in _TELLING_KEYS or ITERATION.fullmatch(name) is not None
 
 
-def folders(evidence: Evidence) -> list[str]:
-    """Each folder that holds a run, or part of one, as a prefix of file names."""
-    found: dict[str, None] = {}
-    for path, source in evidence.files.items():
-        name = path.rpartition("/")[2]
-        folder = path.removesuffix(name)
-        if folder in found or not is_own(name):
-            continue
-        stamped = re.search(r"(^|/)[0-9]{4}T[0-9]{4}/$", folder)
-        if stamped or all(key in source.head() for key in _TELLING_KEYS.get(name, ())):
-            found[folder] = None
-    return list(found)
+def rows_at(name: str) -> Pointer | None:
+    """Where a file has its rows, each about one sample. None if it has none."""
+    if ITERATION.fullmatch(name):
+        return ("samples",)
+    return () if name in (SAMPLES, VERIFIER_SAMPLES, INPUT_AUDIT) else None
+
+
+def own_files(evidence: Evidence) -> dict[str, dict[str, Source]]:
+    """The files that have one of pverify's names, by folder. A folder is a prefix of file names."""
+    found: dict[str, dict[str, Source]] = {}
+    for path, source in evidence.by_usual_name().items():
+        if is_own(name := path.rpartition("/")[2]):
+            found.setdefault(path.removesuffix(name), {})[name] = source
+    return found
+
+
+def holds_run(folder: str, files: Mapping[str, Source]) -> bool:
+    """Whether these files of one folder are a run, or part of one."""
+    if re.search(r"(^|/)[0-9]{4}T[0-9]{4}/$", folder):
+        return True
+    return any(
+        all(key in source.head() for key in _TELLING_KEYS.get(name, ())) for name, source in files.items()
+    )

@@ -1,64 +1,77 @@
 """Reads every pverify run under a folder."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 from ring2_harness.evidence import Evidence, Source
 from ring2_harness.findings import Finding
 from ring2_harness.formats.pverify import cautions, discarded, labels, layout
 from ring2_harness.formats.pverify.compare import compare
 from ring2_harness.formats.pverify.rebuild import rebuild
-from ring2_harness.formats.pverify.record import Record, Sample
+from ring2_harness.formats.pverify.record import Record
 from ring2_harness.formats.pverify.scorer import FolderScorer, RecordScorer, own_convention
 from ring2_harness.formats.pverify.stored import Stored
 from ring2_harness.metrics.basic import same_number
-from ring2_harness.model import Convention, Items, Run, Shown
-from ring2_harness.overlap.prompts import is_long
+from ring2_harness.model import Convention, Items, Run
 from ring2_harness.policy import Policy
 
 _HEADLINE = ("location_aware_tnr", "accuracy", "pass_rate", "precision", "recall", "f1")
 _MISFITS = ("RING2_REPLAY_MISMATCH", "RING2_ITEM_MISSING")
 
 
+class _Files(NamedTuple):
+    """Those of one run."""
+
+    folder: str
+    own: Mapping[str, Source]
+    reply_list: Source | None
+    answer_key: Source | None
+
+
 def read(evidence: Evidence, policy: Policy, run: Run) -> None:
-    folders = layout.folders(evidence) or [""]
-    lists = {folder: _reply_list(evidence, folder) for folder in folders}
-    if len(folders) == 1:
-        _read_one(evidence, folders[0], lists[folders[0]], policy.convention, run)
+    runs = _runs(evidence)
+    if len(runs) == 1:
+        _read_one(runs[0], policy.convention, run)
         return
-    users, parts = Counter(lists.values()), {}
+    users, parts = Counter(files.reply_list for files in runs), {}
     unclaimed = {source.name for source, count in users.items() if source and count > 1}
-    for folder, source in lists.items():
-        parts[folder] = _part(evidence, folder, source, policy, run)
-        if source and users[source] > 1:
+    for files in runs:
+        parts[files.folder] = part = _part(files, policy, run)
+        if files.reply_list and users[files.reply_list] > 1:
             # A list of replies beside several runs belongs to those that it fits.
-            if any(finding.code in _MISFITS for finding in parts[folder].findings):
-                parts[folder] = _part(evidence, folder, None, policy, run)
+            if any(finding.code in _MISFITS for finding in part.findings):
+                parts[files.folder] = _part(files._replace(reply_list=None), policy, run)
             else:
-                unclaimed.discard(source.name)
+                unclaimed.discard(files.reply_list.name)
     message = "These replies fit none of the runs beside them. Move them into the folder of their run."
     run.findings += [Finding("RING2_REPLAY_MISMATCH", message, name) for name in sorted(unclaimed)]
     _join(parts, run)
 
 
-def _reply_list(evidence: Evidence, folder: str) -> Source | None:
-    parent = folder[: folder.rfind("/", 0, -1) + 1]
-    return evidence.find(folder + layout.REPLIES) or evidence.find(parent + layout.REPLIES)
+def _runs(evidence: Evidence) -> list[_Files]:
+    own, named, key = layout.own_files(evidence), evidence.by_usual_name(), labels.answer_key(evidence)
+
+    def of(folder: str) -> _Files:
+        parent = folder[: folder.rfind("/", 0, -1) + 1]
+        reply_list = named.get(folder + layout.REPLIES) or named.get(parent + layout.REPLIES)
+        return _Files(folder, own.get(folder, {}), reply_list, key)
+
+    return [of(folder) for folder, files in own.items() if layout.holds_run(folder, files)] or [of("")]
 
 
-def _part(evidence: Evidence, folder: str, reply_list: Source | None, policy: Policy, whole: Run) -> Run:
+def _part(files: _Files, policy: Policy, whole: Run) -> Run:
     part, show = Run(), whole.show
     if show:
-        part.show = lambda shown: show(shown._replace(item=folder + shown.item, task=folder))
-    _read_one(evidence, folder, reply_list, policy.convention, part)
+        part.show = lambda shown: show(shown._replace(item=files.folder + shown.item, task=files.folder))
+    _read_one(files, policy.convention, part)
     return part
 
 
-def _read_one(
-    evidence: Evidence, folder: str, reply_list: Source | None, declared: Convention, run: Run
-) -> None:
-    stored, key = Stored(evidence, folder, run.findings), labels.answer_key(evidence)
-    record = rebuild(stored, reply_list, key)
+def _read_one(files: _Files, declared: Convention, run: Run) -> None:
+    stored = Stored(files.folder, files.own, run.findings)
+    record = rebuild(stored, files.reply_list, files.answer_key, run.show or (lambda shown: None))
     run.checked.add("schemas")
     if record is None:
         return
@@ -72,30 +85,14 @@ def _read_one(
     if record.plan.votes:
         run.metrics["majority_accuracy"] = run.metrics["majority_pass_rate"]
 
-    seen = [cautions.seen_replies(record, sample) for sample in record.samples]
-    run.items = Items(ids, [*map(cautions.outcome_word, record.samples, seen)])
+    run.items = Items(ids, [*map(cautions.outcome_word, record.samples)])
     cautions.add_other_votes(record, scorer, run)
-    cautions.warn_of_replies(record, seen, stored, run)
+    cautions.warn_of_replies(record, stored, run)
     cautions.warn_of_labels(record, stored)
-    cautions.add_limits(record, stored, unsupported, key is not None, run)
+    cautions.add_limits(record, stored, unsupported, files.answer_key is not None, run)
     run.convention = {"reviewer": record.plan.reviewer, "rule": record.plan.rule, **own_convention(record)}
     _follow(declared, scorer, run)
-
-    run.traits |= _traits(record, reply_list)
-    if run.show:
-        for item, sample in zip(ids, record.samples, strict=True):
-            run.show(_shown(sample, record.plan.paper)._replace(item=item, file=folder + layout.SAMPLES))
-
-
-def _shown(sample: Sample, paper: bool) -> Shown:
-    """Prompts are not kept, but the reviewer saw the problem and the proof."""
-    note = sample.label_text
-    # A paper's annotation names a place in it, and a short one may be a quotation.
-    if paper or type(note) is not str or not is_long(note):
-        return Shown("", sample.problem or sample.proof)
-    # An annotation may quote the proof at length, so only a whole copy in the proof counts.
-    seen = f"{sample.problem}\n{note if note.strip() in sample.proof else ''}"
-    return Shown("", sample.problem or sample.proof, seen, [note], kind="annotation")
+    run.traits |= _traits(record, files.reply_list is not None)
 
 
 def _follow(declared: Convention, scorer: RecordScorer, run: Run) -> None:
@@ -113,7 +110,7 @@ def _follow(declared: Convention, scorer: RecordScorer, run: Run) -> None:
     ]
 
 
-def _traits(record: Record, reply_list: Source | None) -> set[str]:
+def _traits(record: Record, has_list: bool) -> set[str]:
     plan = record.plan
     traits = {
         plan.reviewer: True,
@@ -122,7 +119,7 @@ def _traits(record: Record, reply_list: Source | None) -> set[str]:
         "verifier_files": record.has_verifier_files,
         "step_metrics": record.has_step_metrics,
         "step_metrics_unsupported": record.has_step_metrics and not record.replays_steps,
-        "replies": bool(reply_list and reply_list.name.endswith(layout.REPLIES)) and plan.reviewer != "none",
+        "replies": has_list and plan.reviewer != "none",
     }
     return {trait for trait, holds in traits.items() if holds}
 

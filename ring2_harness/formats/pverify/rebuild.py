@@ -1,67 +1,90 @@
 """From the stored files to a Record, taking from them only what nothing rawer can give."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ring2_harness.evidence import Source
 from ring2_harness.formats.pverify import discarded, labels, layout, replies
 from ring2_harness.formats.pverify.record import Record, Sample, plan_of
 from ring2_harness.formats.pverify.stored import Stored
+from ring2_harness.model import Shown
 from ring2_harness.protocols import pverify as protocol
-from ring2_harness.protocols.pverify_grammar import Reply, review, tag_value
+from ring2_harness.protocols.fingerprints import Text, fingerprint
+from ring2_harness.protocols.pverify import Outcome, Plan, Proof
+from ring2_harness.protocols.pverify_grammar import Reply, review
+
+Row = Mapping[str, Any]
 
 
-def rebuild(stored: Stored, reply_list: Source | None, answer_key: Source | None) -> Record | None:
-    """None if the files do not say what was run."""
-    logs, rows = stored.get(layout.LOGS), stored.get(layout.SAMPLES)
-    if logs is None or rows is None:
+def rebuild(
+    stored: Stored, reply_list: Source | None, answer_key: Source | None, show: Callable[[Shown], None]
+) -> Record | None:
+    """None if the files do not say what was run. Of each long text, it keeps only a fingerprint."""
+    if (logs := stored.get(layout.LOGS)) is None:
+        stored.get(layout.SAMPLES)  # for its findings
         return None
     plan = plan_of(logs)
     generated = not logs["verifier_samples"] and not plan.paper
     listed = replies.Listed(reply_list, stored.findings) if reply_list else None
     answer = listed.answer if listed else replies.kept_by_pverify(plan, stored)
-    pass_text = _pass_text(plan, rows)
 
-    samples = []
-    for index, row in enumerate(rows):
-        if answer:
-            rounds = replies.replay(plan, protocol.line_count(plan, row["proof"]), index, answer)
-            outcome = protocol.outcome(plan, rounds, pass_text, row.get("majority_verification"))
-        else:
-            rounds, outcome = (), discarded.outcome(plan, stored, index, pass_text)
-        sample = Sample(row["problem"], row["proof"], outcome, rounds, metadata=row.get("dataset_metadata"))
+    samples, pass_texts = [], Counter[Text]()
+    for index, row in enumerate(stored.rows(layout.SAMPLES)):
+        samples.append(sample := _reviewed(plan, index, row, answer, stored))
         if generated:
-            own = Reply(row["proof"], None, row["input_tokens"], row["completion_tokens"])
+            own = Reply(sample.proof.text, None, row["input_tokens"], row["completion_tokens"])
             sample.prover = listed.single("prover", index) if listed else own
-            sample.proof = sample.prover.text
+            sample.proof = sample.proof._replace(text=sample.prover.text)
         if plan.paper:
-            sample.problem = ""
-            if not outcome.accepted:
+            sample.problem, sample.metadata = "", row.get("dataset_metadata")
+            if not sample.outcome.accepted:
                 own = Reply(row.get("location_judgment", {}).get("raw_response", ""))
                 sample.judge = listed.single("location_judge", index) if listed else own
-        samples.append(sample)
+        if _is_pass_text(plan, row):
+            pass_texts[fingerprint(row["verification"])] += 1
+        question = row["proof"] if plan.paper else row["problem"] or row["proof"]
+        show(Shown(str(index), question, file=stored.path(layout.SAMPLES)))
+    if stored.get(layout.SAMPLES) is None:
+        return None
     if listed:
         listed.finish()
 
-    labels.attach(plan, generated, samples, stored, answer_key)
     has_tokens = listed is not None or plan.reviewer == "none"
-    return Record(plan, samples, generated, answer is not None, has_tokens, _draws(plan, stored))
+    record = Record(plan, samples, generated, answer is not None, has_tokens, _draws(plan, stored))
+    for text, _ in pass_texts.most_common(1):
+        _adopt_pass_text(samples, text)
+    labels.attach(record, stored, answer_key, show)
+    return record
 
 
-def _pass_text(plan: protocol.Plan, rows: Sequence[Mapping[str, Any]]) -> str | None:
-    """The constant that stands for every pass. Its wording differs between versions of pverify."""
-    if not plan.chunked and plan.reviewer != "none":
-        return None
-    for text, _ in Counter(row["verification"] for row in rows if row["eval"]).most_common():
-        if plan.chunked and text.startswith(protocol.ACCEPTED) and review(text).verdict:
-            return str(text)
-        if not plan.chunked and tag_value(text, "verification") is None:
-            return str(text)
-    return None
+def _reviewed(plan: Plan, index: int, row: Row, answer: replies.Answer | None, stored: Stored) -> Sample:
+    problem, proof = fingerprint(row["problem"]), Proof.of(plan, row["proof"]).shrunk()
+    if answer is None:
+        outcome, kept = discarded.outcome(plan, index, row, stored)
+        return Sample(problem, proof, outcome, kept_reviews=kept)
+    rounds: list[list[Reply]] = []
+    while asked := protocol.next_requests(plan, proof.lines, rounds):
+        rounds.append(answer(index, row, asked))
+    drawn = fingerprint(row.get("majority_verification"))
+    return Sample(problem, proof, protocol.outcome(plan, rounds, drawn), rounds)
 
 
-def _draws(plan: protocol.Plan, stored: Stored) -> dict[int, tuple[int, int]]:
+def _is_pass_text(plan: Plan, row: Row) -> bool:
+    """Whether the row could hold the constant that stands for a pass. Versions of pverify word it apart."""
+    text = row["verification"]
+    if plan.chunked:
+        return bool(row["eval"] and text.startswith(protocol.ACCEPTED) and review(text).verdict)
+    return bool(plan.reviewer == "none" and row["eval"] and review(text).tag is None)
+
+
+def _adopt_pass_text(samples: Sequence[Sample], text: Text) -> None:
+    for sample in samples:
+        if sample.outcome.accepted or (not sample.rounds and sample.outcome.kept == text):
+            sample.outcome = Outcome(True, text)
+
+
+def _draws(plan: Plan, stored: Stored) -> dict[int, tuple[int, int]]:
     document = stored.get(layout.MAJORITY_STEPS) if plan.reviewer == "pessimistic" else None
     steps = enumerate(document["steps"] if document else (), 1)
     return {k: (int(m["tp"]), int(m["fp"])) for k, step in steps if (m := step.get("metrics"))}

@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 from ring2_harness.formats.pverify import layout
-from ring2_harness.protocols.pverify import Outcome, Plan, Rounds
+from ring2_harness.protocols.fingerprints import Text
+from ring2_harness.protocols.pverify import Outcome, Plan, Proof, Rounds
 from ring2_harness.protocols.pverify_grammar import Reply, judgment
 
 # Stands in an expected file wherever the evidence cannot say what the value is.
@@ -15,24 +16,30 @@ UNKNOWN: Any = object()
 
 @dataclass
 class Sample:
-    problem: str
-    proof: str
+    problem: Text
+    proof: Proof
     outcome: Outcome
     rounds: Rounds = ()  # empty where the replies were thrown away
     label: bool | None = None  # True: the proof is correct
     label_text: Any = None
     prover: Reply | None = None
-    judge: Reply | None = None  # of a rejected paper
+    judge: Reply | None = None  # of a rejected paper; its text is always kept whole
     metadata: Mapping[str, Any] | None = None  # of a paper
+    kept_reviews: Sequence[Reply] = ()  # all that is left where the replies were thrown away
+
+    @cached_property
+    def reviews(self) -> Sequence[Reply]:
+        """Every review, or those that pverify kept."""
+        return [reply for one in self.rounds for reply in one] or self.kept_reviews
 
     @cached_property
     def verdicts(self) -> list[bool | None]:
-        return [reply.verdict for one in self.rounds for reply in one]
+        return [reply.verdict for reply in self.reviews]
 
     @cached_property
     def judgment(self) -> dict[str, Any]:
         if self.judge is not None:
-            return judgment(self.judge.text)
+            return judgment(cast("str", self.judge.text))
         return {"ran": False, "matched": False, "matched_location": "", "raw_response": ""}
 
     @property

@@ -1,26 +1,20 @@
 """Finding each reply that the plan asks for, in the list of replies or in pverify's own files."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 from ring2_harness.evidence import Source, validated
 from ring2_harness.findings import Finding
 from ring2_harness.formats.pverify import layout
 from ring2_harness.formats.pverify.stored import Stored
-from ring2_harness.protocols.pverify import Plan, Request, Rounds, next_requests
+from ring2_harness.protocols.pverify import Plan, Request
 from ring2_harness.protocols.pverify_grammar import Reply, review
 
-# The replies to one iteration's requests about the sample of this index.
-Answer = Callable[[int, Sequence[Request]], list[Reply]]
+# The replies to one iteration's requests about a sample, given its index and its row of samples.json.
+Answer = Callable[[int, Mapping[str, Any], Sequence[Request]], list[Reply]]
 # A lost reply has its own finding. It rejects, so that losing one can never pass a proof.
 _LOST = Reply("", False)
-
-
-def replay(plan: Plan, lines: int, index: int, answer: Answer) -> Rounds:
-    rounds: list[list[Reply]] = []
-    while asked := next_requests(plan, lines, rounds):
-        rounds.append(answer(index, asked))
-    return rounds
 
 
 def _lacks(lost: int, asked: Sequence[Request]) -> str:
@@ -42,9 +36,10 @@ class Listed:
                 continue
             if row.get("request_failed") and row["reply"]:
                 self._fault("RING2_REPLAY_MISMATCH", "A failed request has no reply.", key[1], line)
-            self._left[key] = line, request, review(row["reply"], row["input_tokens"], row["output_tokens"])
+            reply = review(row["reply"], row["input_tokens"], row["output_tokens"])
+            self._left[key] = line, request, reply if row["role"] == "location_judge" else reply.shrunk()
 
-    def answer(self, index: int, asked: Sequence[Request]) -> list[Reply]:
+    def answer(self, index: int, row: Mapping[str, Any], asked: Sequence[Request]) -> list[Reply]:
         replies = []
         for request in asked:
             line, made, reply = self._left.pop(("review", index, *request[:2]), (None, request, _LOST))
@@ -75,21 +70,22 @@ def kept_by_pverify(plan: Plan, stored: Stored) -> Answer | None:
         return _from_iteration_files(plan, stored)
     if plan.chunked or plan.repeats > 1:
         return None
-    return lambda index, asked: [review(stored.get(layout.SAMPLES)[index]["verification"])]
+    return lambda index, row, asked: [review(row["verification"]).shrunk()]
 
 
 def _from_iteration_files(plan: Plan, stored: Stored) -> Answer:
     key = "reviews" if plan.reviewer == "ppruning" else "chunk_reviews"
-    texts: dict[int, dict[int, list[str]]] = {}
 
-    def answer(index: int, asked: Sequence[Request]) -> list[Reply]:
-        i = asked[0].iteration
-        name = layout.iteration_file(plan.reviewer, i)
-        if i not in texts:
-            document = stored.get(name) or {"samples": ()}
-            texts[i] = {row["sample_index"]: row.get(key, []) for row in document["samples"]}
+    @cache
+    def reviews_in(name: str) -> dict[int, list[Reply]]:
+        rows = stored.rows(name)
+        found = {row["sample_index"]: [review(text).shrunk() for text in row.get(key, ())] for row in rows}
+        return {} if stored.get(name) is None else found
+
+    def answer(index: int, row: Mapping[str, Any], asked: Sequence[Request]) -> list[Reply]:
+        name = layout.iteration_file(plan.reviewer, asked[0].iteration)
         # Any beyond the plan are found when the file's rows are compared with the expected ones.
-        found = [review(text) for text in texts[i].get(index, [])[: len(asked)]]
+        found = reviews_in(name).get(index, [])[: len(asked)]
         if lost := len(asked) - len(found):
             stored.fault("RING2_ITEM_MISSING", _lacks(lost, asked), name, None, index)
         return found + [_LOST] * lost

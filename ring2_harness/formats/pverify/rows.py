@@ -6,8 +6,9 @@ from typing import Any
 from ring2_harness.formats.pverify import figures, layout
 from ring2_harness.formats.pverify.record import Record, Sample
 from ring2_harness.protocols import pverify as protocol
+from ring2_harness.protocols.fingerprints import length
 from ring2_harness.protocols.pverify import Plan
-from ring2_harness.protocols.pverify_grammar import Reply, tag_value
+from ring2_harness.protocols.pverify_grammar import Reply
 
 Row = dict[str, Any]
 
@@ -42,7 +43,7 @@ def files(record: Record, options: Mapping[str, Any]) -> dict[str, Any]:
 def _sample(plan: Plan, sample: Sample) -> Row:
     row = {
         "problem": sample.problem,
-        "proof": sample.proof,
+        "proof": sample.proof.text,
         "eval": float(sample.outcome.accepted),
         "verification": sample.outcome.kept,
         "input_tokens": sample.prover and sample.prover.input_tokens,
@@ -56,7 +57,7 @@ def _sample(plan: Plan, sample: Sample) -> Row:
 def _verifier_sample(plan: Plan, sample: Sample) -> Row:
     row = {
         "problem": sample.problem,
-        "proof": sample.proof,
+        "proof": sample.proof.text,
         "pred_label": sample.outcome.accepted,
         "pred_text": sample.outcome.kept,
         "gt_label": sample.label,
@@ -76,7 +77,7 @@ def _reviewed_in(record: Record, i: int) -> Iterator[tuple[int, Sample]]:
 
 
 def _chunking(plan: Plan, sample: Sample, i: int) -> Row:
-    size = protocol.chunk_length(plan, protocol.line_count(plan, sample.proof), i)
+    size = protocol.chunk_length(plan, sample.proof.lines, i)
     return {"chunk_length": size, "mode": "chunk" if i > 1 else "standard"}
 
 
@@ -93,23 +94,25 @@ def _iteration(record: Record, i: int) -> Iterator[Row]:
                 "verification": kept,
             }
         if plan.reviewer == "ppruning":
-            tags = [tag_value(text, "verification") for text in texts]
+            tags = [reply.tag for reply in sample.rounds[i - 1]]
             row |= {"num_reviews": len(texts), "reviews": texts, "verdicts": tags}
         else:
             errors = protocol.errors(plan, sample.rounds[:i])
             row |= {"num_chunks": len(texts), "chunk_reviews": texts, "chunk_errors": errors}
             row |= _chunking(plan, sample, i)
-        stripped = protocol.reviewed_text(plan, sample.proof)
-        yield row | {"problem": sample.problem, "proof": sample.proof, "stripped_proof": stripped}
+        yield row | {
+            "problem": sample.problem,
+            "proof": sample.proof.text,
+            "stripped_proof": sample.proof.reviewed,
+        }
 
 
 def _input_audit(record: Record) -> Iterator[Row]:
     def about(index: int, sample: Sample) -> Row:
-        size = len(sample.proof)
         return {
             "sample_index": index,
             "problem_empty": True,
-            "proof_characters": size,
+            "proof_characters": length(sample.proof.text),
             "whole_paper_mode": True,
         }
 
@@ -133,7 +136,7 @@ def _replies(record: Record) -> Iterator[Row]:
     yield from (line("prover", index, s.prover) for index, s in enumerate(record.samples) if s.prover)
     for i in range(1, record.plan.iterations + 1):
         for index, sample in _reviewed_in(record, i):
-            asked = protocol.requests(record.plan, protocol.line_count(record.plan, sample.proof), i)
+            asked = protocol.requests(record.plan, sample.proof.lines, i)
             for request, reply in zip(asked, sample.rounds[i - 1], strict=True):
                 yield line("review", index, reply, request)
     yield from (line("location_judge", index, s.judge) for index, s in enumerate(record.samples) if s.judge)

@@ -1,36 +1,51 @@
-"""One run's files, each parsed once and held to its schema."""
+"""One run's files, each held to its schema. Those with a row for each sample are streamed."""
 
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ring2_harness.evidence import Evidence, validated
+from ring2_harness.evidence import Source, validated
 from ring2_harness.findings import Finding, Pointer
 from ring2_harness.formats.pverify import layout
 
 
 class Stored:
-    def __init__(self, evidence: Evidence, folder: str, findings: list[Finding]) -> None:
-        self.folder = folder
+    def __init__(self, folder: str, files: Mapping[str, Source], findings: list[Finding]) -> None:
+        self.files = files
         self.findings = findings
-        inside = (path.removeprefix(folder) for path in evidence.files if path.startswith(folder))
-        self.names = list(filter(layout.is_own, inside))
-        self._evidence = evidence
+        self._folder = folder
         self._documents: dict[str, Any] = {}
 
     def get(self, name: str) -> Any:
-        """A file that the run must have. None, with a finding, if it is absent or malformed."""
-        if name not in self._documents:
-            self._documents[name] = self._load(name)
+        """A file that the run needs, less its rows. None, with a finding, if it is absent or malformed."""
+        if name in self._documents:
+            return self._documents[name]
+        if name not in self.files:
+            self.fault("RING2_RUN_INCOMPLETE", "A finished run of this kind has this file.", name)
+            self._documents[name] = None
+        elif layout.rows_at(name) is None:
+            self._documents[name] = validated.document(self.files[name], _schema(name), self.findings)
+        else:
+            for _ in self.rows(name):
+                pass
         return self._documents[name]
+
+    def rows(self, name: str) -> Iterator[Any]:
+        """Its rows, as far as the first fault. Ask `get` afterwards whether there was one."""
+        if (name not in self.files or name in self._documents) and self.get(name) is None:
+            return
+        key = "samples" if layout.rows_at(name) else None
+        yield from (array := validated.LongArray(self.files[name], _schema(name), key, self.findings))
+        self._documents[name] = array.rest
+
+    def path(self, name: str) -> str:
+        return self.files[name].name if name in self.files else self._folder + name
 
     def fault(
         self, code: str, message: str, name: str, at: Pointer | None = None, index: int | None = None
     ) -> None:
         item = None if index is None else str(index)
-        self.findings.append(Finding(code, message, self.folder + name, None, at, item))
+        self.findings.append(Finding(code, message, self.path(name), None, at, item))
 
-    def _load(self, name: str) -> Any:
-        if name not in self.names:
-            self.fault("RING2_RUN_INCOMPLETE", "A finished run of this kind has this file.", name)
-            return None
-        kind = "iteration" if layout.ITERATION.fullmatch(name) else name.removesuffix(".json")
-        return validated.document(self._evidence.files[self.folder + name], f"pverify/{kind}", self.findings)
+
+def _schema(name: str) -> str:
+    return "pverify/" + ("iteration" if layout.ITERATION.fullmatch(name) else name.removesuffix(".json"))
