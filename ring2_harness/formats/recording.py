@@ -10,7 +10,9 @@ MARKER = "recording/UNFINISHED"
 
 
 def _markers(evidence: Evidence) -> list[str]:
-    return [name for name in evidence.files if f"/{name}".endswith(f"/{MARKER}")]
+    return [
+        source.name for name, source in evidence.by_usual_name().items() if f"/{name}".endswith(f"/{MARKER}")
+    ]
 
 
 def _read(evidence: Evidence, policy: Policy, run: Run) -> None:

@@ -1,6 +1,5 @@
 """ProverBench and VerifierBench, in AdvancedMathBench's own layout."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from pathlib import Path
@@ -104,8 +103,7 @@ class Run:
             proofs.append(scores.Proof.of(record, self._settings))
             yield f"records/{record['record_key']}.json", json_file(record)
         yield layout.RESULTS, map(json_line, records())
-        sizes = Counter(row.domain for row in self._rows) + Counter(all=len(self._rows))
-        yield layout.SUMMARY, json_file(scores.summary(self._manifest, proofs, sizes))
+        yield layout.SUMMARY, json_file(scores.summary(self._manifest, proofs, self._rows))
 
     def _steps(self, answer: Answer) -> Iterator[tuple[_Answers, list[Request] | dict[str, Any]]]:
         for number, sample in product(range(len(self._rows)), range(self._settings.samples)):

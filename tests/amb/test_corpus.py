@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from collections import Counter
 
 import pytest
 
@@ -80,8 +79,7 @@ def test_our_plan_writes_the_evaluators_files_from_its_replies(corpus, name):
 
         assert amb_run.finished(plan, *map(int, record["record_key"].split("_")), answer) == record
 
-    sizes = Counter(row.domain for row in rows) + Counter(all=len(rows))
-    ours = scores.summary(manifest, [scores.Proof.of(record, settings) for record in records], sizes)
+    ours = scores.summary(manifest, [scores.Proof.of(record, settings) for record in records], rows)
     theirs = load(run / "summary.json")
     for part in theirs["splits"].values():
         part["metrics"] = part["metrics"] and pytest.approx(part["metrics"], abs=1e-12)

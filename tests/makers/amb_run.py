@@ -2,7 +2,6 @@
 
 import json
 import random
-from collections import Counter
 
 from ring2_harness.formats.amb import scores
 from ring2_harness.protocols.amb import manifest as manifests
@@ -144,8 +143,7 @@ def write(folder, rows, answer, templates=TEMPLATES, **options):
                 save(f"run/records/{record['record_key']}.json", record)
                 results.write(json.dumps(record, ensure_ascii=False).encode() + b"\n")
                 proofs.append(scores.Proof.of(record, settings))
-    sizes = Counter(each.domain for each in selected) + Counter(all=len(selected))
-    save("run/summary.json", scores.summary(manifest, proofs, sizes))
+    save("run/summary.json", scores.summary(manifest, proofs, selected))
     return folder / "run"
 
 

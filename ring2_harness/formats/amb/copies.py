@@ -1,9 +1,9 @@
 """The two copies of each record: a file in records/, and a line of results.jsonl."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from ring2_harness.evidence import Evidence, Source, validated
+from ring2_harness.evidence import Source, validated
 from ring2_harness.findings import Finding, Pointer
 from ring2_harness.formats.amb.layout import RECORD, RESULTS
 from ring2_harness.model import Run
@@ -14,30 +14,32 @@ class Copy(NamedTuple):
     file: str
     line: int | None = None
 
+    @property
+    def key(self) -> str:
+        return str(self.record["record_key"])
+
     def finding(self, code: str, message: str, at: Pointer | None = None) -> Finding:
         # The schema allows only digits in a key, so a message may hold it.
-        record = self.record
-        item = record.get("proof_id", record["problem_id"])
-        return Finding(code, f"Record {record['record_key']}: {message}", self.file, self.line, at, item)
+        item = self.record.get("proof_id", self.record["problem_id"])
+        return Finding(code, f"Record {self.key}: {message}", self.file, self.line, at, item)
 
 
-def each_record(evidence: Evidence, task: str, run: Run) -> Iterator[list[Copy]]:
+def each_record(named: Mapping[str, Source], task: str, run: Run) -> Iterator[list[Copy]]:
     """Each record's copies, less one that only repeats the other. The first is the one to score."""
     schema = f"amb/{task}_record"
-    files = {found[1]: source for name, source in evidence.files.items() if (found := RECORD.fullmatch(name))}
-    results = evidence.find(RESULTS)
+    files = {found[1]: source for name, source in named.items() if (found := RECORD.fullmatch(name))}
+    results = named.get(RESULTS)
     both = bool(files and results)
     run.traits |= {"records_folder"} if files else set()
-    run.traits |= {"results_file"} if RESULTS in evidence.files else set()
+    run.traits |= {"results_file"} if results else set()
     if not both:
         run.not_checked["second_copy"] = f"Only one of records/ and {RESULTS} is here to read."
     if not files and not results:
         run.findings.append(Finding("RING2_FILE_MISSING", "The run needs this, or records/.", RESULTS))
 
     seen = set()
-    name = results.name if results else RESULTS
-    for number, record in validated.records(results, schema, run.findings) if results else ():
-        line, key = Copy(record, name, number), record["record_key"]
+    for line in _lines(results, schema, run.findings) if results else ():
+        key = line.key
         if key in seen:
             run.findings.append(line.finding("RING2_ITEM_REPEATED", "An earlier line has this key."))
             continue
@@ -73,11 +75,15 @@ def difference(one: Any, other: Any) -> Pointer:
     return ()
 
 
+def _lines(source: Source, schema: str, findings: list[Finding]) -> Iterator[Copy]:
+    return (Copy(record, source.name, line) for line, record in validated.records(source, schema, findings))
+
+
 def _file(key: str, source: Source, schema: str, findings: list[Finding]) -> Copy | None:
     if (record := validated.document(source, schema, findings)) is None:
         return None
     copy = Copy(record, source.name)
-    if record["record_key"] != key:
+    if copy.key != key:
         findings.append(copy.finding("RING2_RECORDS_DISAGREE", "Its file has another name.", ("record_key",)))
         return None
     return copy

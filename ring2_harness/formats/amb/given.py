@@ -1,10 +1,12 @@
 """The dataset and the prompt templates, which a run names only by their hashes."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
 from ring2_harness.evidence import Evidence, Source
+from ring2_harness.evidence.compression import usual_name
 from ring2_harness.evidence.decoding import parse_json, to_text
 from ring2_harness.evidence.manifest import difference
 from ring2_harness.findings import Finding, Unreadable
@@ -40,7 +42,7 @@ def selected_rows(evidence: Evidence, manifest: Mapping[str, Any], run: Run) -> 
         return None
     run.traits.add("dataset")
     try:
-        if source.sha256 != manifest["data_sha256"]:
+        if not _has_digest(source, manifest["data_sha256"]):
             message = f"{difference(source, manifest['data_sha256'])} {MANIFEST} records another dataset."
             run.findings.append(Finding(_DIGEST, message, source.name))
             run.notes.append("The file given with --labels is not the dataset that this run records.")
@@ -58,6 +60,16 @@ def selected_rows(evidence: Evidence, manifest: Mapping[str, Any], run: Run) -> 
     return rows
 
 
+def _has_digest(source: Source, recorded: str) -> bool:
+    """The dataset may have been compressed since the run read it."""
+    if source.poses_as:
+        return _has_digest(source.poses_as, recorded)
+    unpacked = hashlib.sha256()
+    for block in source.blocks():
+        unpacked.update(block)
+    return recorded in (source.sha256, unpacked.hexdigest())
+
+
 def templates(evidence: Evidence, manifest: Mapping[str, Any], run: Run) -> dict[str, Template]:
     """Each role's template, known by its hash, from --prompts or from the run's own prompts/."""
     given, own = evidence.given.get("prompts"), evidence.matching(f"{TEMPLATES}*")
@@ -66,7 +78,7 @@ def templates(evidence: Evidence, manifest: Mapping[str, Any], run: Run) -> dict
         texts = _by_digest(sources)
         for role in roles:
             text, at = texts.get(manifest["prompt_sha256"][role]), ("prompt_sha256", role)
-            named = [s.name for s in sources if PurePosixPath(s.name.rpartition(":")[2]).stem == role]
+            named = [s.name for s in sources if _stem(s) == role]
             if text is not None:
                 try:
                     found[role] = Template(role, text)
@@ -87,6 +99,10 @@ def templates(evidence: Evidence, manifest: Mapping[str, Any], run: Run) -> dict
         run.checked.add("templates")
         run.traits.add("templates")
     return found
+
+
+def _stem(source: Source) -> str:
+    return PurePosixPath(usual_name(source.name).rpartition(":")[2]).stem
 
 
 def _by_digest(sources: Sequence[Source]) -> dict[str, str]:

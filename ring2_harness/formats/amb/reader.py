@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from ring2_harness.evidence import Evidence, validated
+from ring2_harness.evidence import Evidence, Source, validated
 from ring2_harness.findings import Finding
 from ring2_harness.formats.amb import copies, given, published, scores
 from ring2_harness.formats.amb.layout import BUDGET, LOCK, MANIFEST, SUMMARY
@@ -17,6 +18,7 @@ from ring2_harness.model import Convention, Figure, Items, Run
 from ring2_harness.policy import Policy
 from ring2_harness.protocols.amb.dataset import DOMAINS
 from ring2_harness.protocols.amb.manifest import PROTOCOL, Settings
+from ring2_harness.protocols.amb.prompts import Template
 from ring2_harness.protocols.amb.replies import ACCEPT
 
 Document = Mapping[str, Any]
@@ -27,20 +29,15 @@ _HEADLINE = (
 
 
 def read(evidence: Evidence, policy: Policy, run: Run) -> None:
-    def document(name: str) -> Any:
-        if name not in evidence.files:
-            run.findings.append(Finding("RING2_FILE_MISSING", "The format needs this file.", name))
-            return None
-        return validated.document(evidence.files[name], f"amb/{name.removesuffix('.json')}", run.findings)
+    files = evidence.by_usual_name()
+    _read(evidence, files, policy.convention, run)
+    # A finding or a claim names the file that is there, which may be a compressed one.
+    run.findings = [f._replace(file=files[f.file].name) if f.file in files else f for f in run.findings]
+    run.claims = [replace(claim, file=files[SUMMARY].name) for claim in run.claims]
 
-    if LOCK in evidence.files:
-        message = "The evaluator is still running, or was killed."
-        run.findings.append(Finding("RING2_RUN_INCOMPLETE", message, LOCK))
-    manifest, budget, summary = document(MANIFEST), document(BUDGET), None
-    if SUMMARY in evidence.files:
-        summary = document(SUMMARY)
-    else:
-        run.not_checked["summary"] = f"The run has no {SUMMARY}, so only claims given beside it are checked."
+
+def _read(evidence: Evidence, files: Mapping[str, Source], way: Convention, run: Run) -> None:
+    manifest, budget, summary = _documents(files, run)
     if manifest is None:
         return
     settings = Settings.of(manifest)
@@ -51,22 +48,40 @@ def read(evidence: Evidence, policy: Policy, run: Run) -> None:
     _describe(manifest, settings, run)
 
     roster = Roster(manifest, given.selected_rows(evidence, manifest, run))
-    by_place = _replay_all(evidence, manifest, roster, run)
+    templates = given.templates(evidence, manifest, run)
+    by_place = _replay_all(files, settings, roster, templates, run)
     proofs = [by_place[at] for at in sorted(by_place)]
 
-    progress = _progress(manifest, summary, roster, proofs)
+    progress = _progress(settings, summary, roster, proofs)
     if not progress["all"]["complete"]:
         _report_incomplete(progress["all"], roster.missing(by_place), summary, run)
     complete = [split for split, part in progress.items() if part["complete"] and part["selected_rows"]]
     scorer = ProofScorer(proofs, settings, complete)
-    _score(scorer, settings, progress, policy.convention, run)
+    _score(scorer, settings, progress, way, run)
     run.items = _items(proofs, settings)
     run.traits |= {"reviews"} if run.counts["reviews"] else set()
     run.traits |= {"rejected_proof"} if "rejected" in (run.items.outcomes or ()) else set()
     _warn(proofs, settings, run)
     if summary:
         run.findings += published.check_summary(summary, manifest, progress)
-        published.add_claims(summary, progress, scorer, policy.convention, run)
+        published.add_claims(summary, progress, scorer, way, run)
+
+
+def _documents(files: Mapping[str, Source], run: Run) -> list[Any]:
+    """The manifest, the call budget and the summary. None for one that is absent or malformed."""
+    if LOCK in files:
+        message = "The evaluator is still running, or was killed."
+        run.findings.append(Finding("RING2_RUN_INCOMPLETE", message, LOCK))
+    absent = (name for name in (MANIFEST, BUDGET) if name not in files)
+    run.findings += (Finding("RING2_FILE_MISSING", "The format needs this file.", name) for name in absent)
+    if SUMMARY not in files:
+        run.not_checked["summary"] = f"The run has no {SUMMARY}, so only claims given beside it are checked."
+    return [
+        validated.document(files[name], f"amb/{name.removesuffix('.json')}", run.findings)
+        if name in files
+        else None
+        for name in (MANIFEST, BUDGET, SUMMARY)
+    ]
 
 
 def _describe(manifest: Document, settings: Settings, run: Run) -> None:
@@ -89,13 +104,16 @@ def _describe(manifest: Document, settings: Settings, run: Run) -> None:
 
 
 def _replay_all(
-    evidence: Evidence, manifest: Document, roster: Roster, run: Run
+    files: Mapping[str, Source],
+    settings: Settings,
+    roster: Roster,
+    templates: Mapping[str, Template],
+    run: Run,
 ) -> dict[tuple[int, int], Proof]:
-    settings, templates = Settings.of(manifest), given.templates(evidence, manifest, run)
     proofs: dict[tuple[int, int], Proof] = {}
     counts = Counter(reviews=0, invalid_reviews=0)
     has_labels = False
-    for each in copies.each_record(evidence, settings.task, run):
+    for each in copies.each_record(files, settings.task, run):
         first = each[0]
         if not roster.expects(first):
             run.findings.append(first.finding("RING2_COUNT_MISMATCH", "The manifest plans no such record."))
@@ -105,20 +123,15 @@ def _replay_all(
             replay(copy, settings, run.findings)
             prompts = Prompts(copy, roster.row(copy), settings, templates)
             run.findings += prompts.findings()
-            if run.show:
-                for shown in prompts.shown():
+            for shown in prompts.shown():
+                has_labels = has_labels or any(shown.labels)
+                if run.show:
                     run.show(shown)
-                    has_labels = has_labels or any(shown.labels)
         run.findings += roster.enter(first)
-        if (
-            not proofs
-            and settings.use_reference_solution
-            and prompts.reference
-            and first.record["verifier_trials"]
-        ):
+        if not proofs and prompts.judge_saw_reference:
             run.traits.add("reference_in_first_record")
         tally(first.record, settings, counts)
-        proofs[place(first)] = Proof.of(first.record, settings)
+        proofs[place(first.key)] = Proof.of(first.record, settings)
     if not has_labels:
         run.not_checked["labels_in_prompts"] = "No reference or annotation is known; --labels gives them."
     run.counts = {"reviews": counts.pop("reviews"), **dict(sorted(counts.items()))}
@@ -126,17 +139,18 @@ def _replay_all(
 
 
 def _progress(
-    manifest: Document, summary: Document | None, roster: Roster, proofs: Sequence[Proof]
+    settings: Settings, summary: Document | None, roster: Roster, proofs: Sequence[Proof]
 ) -> dict[str, Document]:
-    rows = {"all": int(manifest["selected_rows"])}
+    """How far each split has come, of those whose size is known."""
+    rows = {"all": roster.size}
     if (known := roster.rows_by_split()) is not None:
         rows |= {domain: known[domain] for domain in DOMAINS}
-    progress = {split: scores.progress(proofs, split, n, Settings.of(manifest)) for split, n in rows.items()}
+    progress = {split: scores.progress(proofs, split, size, settings) for split, size in rows.items()}
     if known is None and summary:
         # The run is incomplete and so blocked, but a domain that it says it finished can still be checked.
         for domain in DOMAINS:
             stated = int(summary["splits"][domain]["selected_rows"])
-            part = scores.progress(proofs, domain, stated, Settings.of(manifest))
+            part = scores.progress(proofs, domain, stated, settings)
             progress |= {domain: part} if part["complete"] else {}
     return dict(progress)
 
@@ -169,27 +183,23 @@ def _items(proofs: Sequence[Proof], settings: Settings) -> Items:
     def of_prover(proof: Proof) -> str:
         if not proof.generated:
             return "generation_failed"
-        return (
-            "rejected"
-            if False in proof.reviews
-            else "invalid_review"
-            if None in proof.reviews
-            else "accepted"
-        )
+        if False in proof.reviews:
+            return "rejected"
+        return "invalid_review" if None in proof.reviews else "accepted"
 
     def of_verifier(proof: Proof) -> str:
         # Right or wrong, and never the verdict itself: the two together would give the label away.
         right = proof.reviews.count(proof.label == ACCEPT)
         if right:
             return "right" if right == len(proof.named) else "partly_right"
-        return "invalid_review" if set(proof.named) == {None} else "wrong"
+        return "wrong" if proof.valid_reviews else "invalid_review"
 
     return Items(
         [proof.id for proof in proofs],
         [*map(of_prover if settings.task == "prover" else of_verifier, proofs)],
         [proof.domain for proof in proofs],
         [proof.problem for proof in proofs],
-        {"valid_reviews": [len(proof.named) - proof.named.count(None) for proof in proofs]},
+        {"valid_reviews": [proof.valid_reviews for proof in proofs]},
     )
 
 

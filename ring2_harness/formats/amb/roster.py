@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -16,9 +17,10 @@ _DISAGREE = "RING2_RECORDS_DISAGREE"
 _MOST_MISSING = 100
 
 
-def place(copy: Copy) -> tuple[int, int]:
-    """The numbers of a record's row and sample."""
-    row, sample = copy.record["record_key"].split("_")
+@lru_cache(1)  # each record is asked about several times in a row
+def place(key: str) -> tuple[int, int]:
+    """The numbers of the row and the sample that a record's key names."""
+    row, sample = key.split("_")
     return int(row), int(sample)
 
 
@@ -27,25 +29,25 @@ class Roster:
         self._manifest = manifest
         self._settings = Settings.of(manifest)
         self._rows = rows
-        self._size = int(manifest["selected_rows"])
+        self.size = int(manifest["selected_rows"])
         # Hashes stand for texts, so that memory follows the number of records.
         self._seen: dict[int, tuple[str, int]] = {}  # by row: its domain, and what its samples share
         self._row_of: dict[str, int] = {}
         self._texts: dict[str, int] = {}
 
     def expects(self, copy: Copy) -> bool:
-        row, sample = place(copy)
-        named_right = copy.record["record_key"] == record_key(row, sample)
-        return named_right and row < self._size and sample < self._settings.samples
+        row, sample = place(copy.key)
+        named_right = copy.key == record_key(row, sample)
+        return named_right and row < self.size and sample < self._settings.samples
 
     def row(self, copy: Copy) -> Row | None:
-        number = place(copy)[0]
+        number = place(copy.key)[0]
         return self._rows[number] if self._rows and number < len(self._rows) else None
 
     def check(self, copy: Copy) -> Iterator[Finding]:
         """Hold a record to the manifest and the dataset, whose values then replace its own."""
         record, row = copy.record, self.row(copy)
-        for key, value in stamp(self._manifest, *place(copy)).items():
+        for key, value in stamp(self._manifest, *place(copy.key)).items():
             if record[key] != value:
                 yield copy.finding(_DISAGREE, "This does not fit the manifest and the record's key.", (key,))
                 record[key] = value
@@ -66,7 +68,7 @@ class Roster:
 
     def enter(self, copy: Copy) -> Iterator[Finding]:
         """Hold a record to those before it."""
-        record, number = copy.record, place(copy)[0]
+        record, number = copy.record, place(copy.key)[0]
         problem_id, text = record["problem_id"], hash(record["problem"])
         shared = (record["domain"], hash((problem_id, text, record["inputs"].get("policy_prompt"))))
         if self._seen.setdefault(number, shared) != shared:
@@ -79,13 +81,13 @@ class Roster:
 
     def rows_by_split(self) -> Counter[str] | None:
         """How many rows each domain has. None if neither the dataset nor the records can tell."""
-        if self._rows is not None and len(self._rows) == self._size:
+        if self._rows is not None and len(self._rows) == self.size:
             return Counter(row.domain for row in self._rows)
-        if len(self._seen) == self._size:
+        if len(self._seen) == self.size:
             return Counter(domain for domain, _ in self._seen.values())
         return None
 
     def missing(self, present: Mapping[tuple[int, int], object]) -> list[str]:
         """The keys of the first few records that should be there, and are not."""
-        places = ((row, sample) for row in range(self._size) for sample in range(self._settings.samples))
+        places = ((row, sample) for row in range(self.size) for sample in range(self._settings.samples))
         return [record_key(*at) for at in islice((at for at in places if at not in present), _MOST_MISSING)]

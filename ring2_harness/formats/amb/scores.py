@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from ring2_harness.metrics import verdicts
 from ring2_harness.metrics.basic import harmonic_mean, mean_of_ratios, pass_at_k, ratio
 from ring2_harness.model import Convention, Figure, Number
-from ring2_harness.protocols.amb.dataset import DOMAINS
+from ring2_harness.protocols.amb.dataset import DOMAINS, Row
 from ring2_harness.protocols.amb.manifest import Settings
 from ring2_harness.protocols.amb.replies import ACCEPT, step_named
 
@@ -48,6 +48,10 @@ class Proof(NamedTuple):
     def reviews(self) -> tuple[verdicts.Review, ...]:
         return _reviews(self.named)
 
+    @property
+    def valid_reviews(self) -> int:
+        return len(self.named) - self.named.count(None)
+
 
 @lru_cache(maxsize=1 << 14)
 def _reviews(named: tuple[int | None, ...]) -> tuple[verdicts.Review, ...]:
@@ -73,7 +77,7 @@ def figures(proofs: Sequence[Proof], split: str, settings: Settings, way: Conven
         values, columns = _verifier(scored, settings.meta, way)
         correct = sum(proof.label == ACCEPT for proof in own)
         counts = {"proofs": len(own), "correct_proofs": correct, "incorrect_proofs": len(own) - correct}
-    values["verifier_valid_rate"] = ratio(calls - sum(proof.named.count(None) for proof in own), calls)
+    values["verifier_valid_rate"] = ratio(sum(proof.valid_reviews for proof in own), calls)
     if settings.meta:
         values["meta_valid_rate"] = ratio(calls - sum(proof.meta.count(None) for proof in own), calls)
 
@@ -185,13 +189,14 @@ def progress(proofs: Sequence[Proof], split: str, rows: int, settings: Settings)
     return {**dict(zip(COUNTS, (rows, expected, done), strict=True)), "complete": done == expected}
 
 
-def summary(manifest: Mapping[str, Any], proofs: Sequence[Proof], rows: Mapping[str, int]) -> dict[str, Any]:
-    """summary.json, given how many selected rows each split has."""
+def summary(manifest: Mapping[str, Any], proofs: Sequence[Proof], rows: Sequence[Row]) -> dict[str, Any]:
+    """summary.json, given the selected rows."""
     settings = Settings.of(manifest)
-    splits = {split: progress(proofs, split, rows[split], settings) for split in SPLITS}
+    sizes = Counter(row.domain for row in rows) + Counter(all=len(rows))
+    splits = {split: progress(proofs, split, sizes[split], settings) for split in SPLITS}
     for split, part in splits.items():
         part["metrics"] = None
-        if part["complete"] and rows[split]:
+        if part["complete"] and sizes[split]:
             part["metrics"] = {
                 name: float(figure.value) if figure.rate and figure.value is not None else figure.value
                 for name, figure in figures(proofs, split, settings, {}).items()

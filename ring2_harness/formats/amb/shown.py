@@ -77,7 +77,7 @@ class Prompts:
     def shown(self) -> Iterator[Shown]:
         """For the leakage checks: the prompt of the system under test, and what it should lack."""
         record, file, line = self._copy
-        problem, known = record["problem"], self.reference
+        problem, known = record["problem"], self._known_reference()
         reference = [known] if known else []
         if self._settings.task == "prover":
             item, prompt, allowed = record["problem_id"], record["inputs"]["policy_prompt"], [problem]
@@ -96,7 +96,11 @@ class Prompts:
             yield base._replace(labels=[*comments, str(step), *verdicts], kind="annotation")
 
     @property
-    def reference(self) -> str:
+    def judge_saw_reference(self) -> bool:
+        reviewed = self._copy.record["verifier_trials"]
+        return bool(self._settings.use_reference_solution and reviewed and self._known_reference())
+
+    def _known_reference(self) -> str:
         """With no dataset or template: whatever a prover's judge saw between the problem and the proof."""
         values = self._values
         if "human_solution" in values or "verifier" in self._templates or self._settings.task != "prover":

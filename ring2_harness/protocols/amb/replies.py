@@ -34,6 +34,8 @@ _TAGS = {
     name: (re.compile(rf"<{name}\s*>", re.IGNORECASE), re.compile(rf"</\s*{name}\s*>", re.IGNORECASE))
     for name in _FIELDS
 }
+_ANY_TAG = re.compile(rf"(<(?:/\s*)?(?:{'|'.join(_FIELDS)})\s*>)", re.IGNORECASE)
+_USUAL_TAGS = [tag for name in _FIELDS for tag in (f"<{name}>", f"</{name}>")]
 _INDEX = re.compile(r"-?\d+")
 _MOST_DIGITS = 4300  # Python reads no longer integer
 _LEVEL = re.compile(r"<level\s*>\s*(\w+)\s*</level\s*>", re.IGNORECASE)
@@ -107,20 +109,27 @@ def _steps(text: str) -> list[str]:
 
 def _verdict(text: str, step_count: int) -> dict[str, Any] | str:
     """The verdict, or the error that stands for it."""
-    verdict: dict[str, Any] = {}
-    for name, (opener, closer) in _TAGS.items():
-        start = opener.search(text)
-        end = start and closer.search(text, start.end())
-        again = end and opener.search(text, end.end())
-        if not (start and end) or (again and closer.search(text, again.end())):
-            return f"Expected exactly one <{name}> field"
-        verdict[name] = text[start.end() : end.start()].strip()
-    index = verdict["first_error_step"]
-    if not verdict["assessment"]:
+    pieces = _ANY_TAG.split(text, len(_USUAL_TAGS) + 1)
+    # Nearly every reply has just the usual tags, and this one pass is then enough.
+    fields: Sequence[Any] = (
+        pieces[2::4] if pieces[1::2] == _USUAL_TAGS else [_field(text, n) for n in _FIELDS]
+    )
+    if None in fields:
+        return f"Expected exactly one <{_FIELDS[fields.index(None)]}> field"
+    assessment, errors, index = map(str.strip, fields)
+    if not assessment:
         return "Empty assessment"
     if not _INDEX.fullmatch(index):
         return "first_error_step is not an integer"
-    if len(index) > _MOST_DIGITS or not ACCEPT <= int(index) < step_count:
+    if len(index) > _MOST_DIGITS or not ACCEPT <= (step := int(index)) < step_count:
         return "first_error_step is out of range"
-    verdict["first_error_step"] = int(index)
-    return verdict
+    return {"assessment": assessment, "errors": errors, "first_error_step": step}
+
+
+def _field(text: str, name: str) -> str | None:
+    """Its content, if the text has this field exactly once."""
+    opener, closer = _TAGS[name]
+    if not (start := opener.search(text)) or not (end := closer.search(text, start.end())):
+        return None
+    again = opener.search(text, end.end())
+    return None if again and closer.search(text, again.end()) else text[start.end() : end.start()]
