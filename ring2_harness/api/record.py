@@ -67,8 +67,8 @@ def _advance(
     journal.commit()
     pending.replace(folder, drafts)
     if not drafts and not folder.sealed:
-        for name, content in evaluation.files(journal.answer):
-            folder.put(name, content)
+        with folder.writing() as put:
+            evaluation.write(journal.answer, put)
         # Any seal here was made by hand, before the run was whole.
         for name in (manifest.NAME, MARKER):
             (folder.root / name).unlink(missing_ok=True)

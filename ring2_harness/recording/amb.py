@@ -15,7 +15,8 @@ from ring2_harness.protocols.amb.manifest import Settings
 from ring2_harness.protocols.amb.plan import Call, Plan, Request, record_key
 from ring2_harness.protocols.amb.prompts import Template
 from ring2_harness.protocols.amb.replies import Response
-from ring2_harness.recording.evaluation import Answer, Ask, File, Prompt, Selection, json_file, json_line
+from ring2_harness.recording.evaluation import Answer, Ask, Prompt, Selection, json_file, json_line
+from ring2_harness.recording.folder import Put
 
 _NEEDS = {
     "generation": ("problem",),
@@ -92,18 +93,19 @@ class Run:
             if isinstance(step, list):
                 yield from (Ask(answers.key(call), prompt) for call, prompt in step)
 
-    def files(self, answer: Answer) -> Iterator[File]:
-        def records() -> Iterator[dict[str, Any]]:
-            return (step for _, step in self._steps(answer) if isinstance(step, dict))
-
-        yield layout.MANIFEST, json_file(self._manifest)
-        yield layout.BUDGET, json_file({**self.budget(), "note": "The most calls planned, without retries."})
+    def write(self, answer: Answer, put: Put) -> None:
         proofs = []
-        for record in records():
-            proofs.append(scores.Proof.of(record, self._settings))
-            yield f"records/{record['record_key']}.json", json_file(record)
-        yield layout.RESULTS, map(json_line, records())
-        yield layout.SUMMARY, json_file(scores.summary(self._manifest, proofs, self._rows))
+
+        def lines() -> Iterator[bytes]:
+            for record in (step for _, step in self._steps(answer) if isinstance(step, dict)):
+                proofs.append(scores.Proof.of(record, self._settings))
+                put(f"records/{record['record_key']}.json", json_file(record))
+                yield json_line(record)
+
+        put(layout.MANIFEST, json_file(self._manifest))
+        put(layout.BUDGET, json_file({**self.budget(), "note": "The most calls planned, without retries."}))
+        put(layout.RESULTS, lines())
+        put(layout.SUMMARY, json_file(scores.summary(self._manifest, proofs, self._rows)))
 
     def _steps(self, answer: Answer) -> Iterator[tuple[_Answers, list[Request] | dict[str, Any]]]:
         for number, sample in product(range(len(self._rows)), range(self._settings.samples)):

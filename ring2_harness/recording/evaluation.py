@@ -1,12 +1,13 @@
-"""What a recording needs of an evaluator's protocol. It knows nothing of files, ids or retries."""
+"""What a recording needs of an evaluator's protocol. It knows nothing of folders, ids or retries."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from ring2_harness.findings import CannotStart
 from ring2_harness.protocols.amb.prompts import Template
 from ring2_harness.protocols.amb.replies import Response
+from ring2_harness.recording.folder import Put
 
 
 class Ask(NamedTuple):
@@ -22,8 +23,6 @@ def section_of(key: str) -> str:
 
 # The final response to the call with this key, if there is one yet.
 Answer = Callable[[str], Response | None]
-# A file's name and its content, in pieces.
-File = tuple[str, Iterable[bytes]]
 
 
 class Prompt(NamedTuple):
@@ -62,8 +61,8 @@ class Evaluation(Protocol):
     def waiting(self, answer: Answer) -> Iterator[Ask]:
         """Each call that can be made now. It asks `answer` about every call that the run has reached."""
 
-    def files(self, answer: Answer) -> Iterator[File]:
-        """The finished run, once nothing is waiting."""
+    def write(self, answer: Answer, put: Put) -> None:
+        """Write the finished run, once nothing is waiting."""
 
 
 def json_line(value: Any) -> bytes:

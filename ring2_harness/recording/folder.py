@@ -3,8 +3,9 @@
 import hashlib
 import os
 import secrets
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from ring2_harness.evidence.manifest import NAME as SUMS
@@ -16,6 +17,10 @@ ITEMS = "recording/items.jsonl"
 JOURNAL = "recording/replies"
 PENDING = "pending"
 _LOCK = "recording/lock"
+_SYNCS_AT_ONCE = 8  # a file system commits those that wait together in one go
+
+# Writes the file of this name, given its content in pieces.
+Put = Callable[[str, Iterable[bytes]], None]
 
 
 def prompt_file(role: str) -> str:
@@ -25,6 +30,27 @@ def prompt_file(role: str) -> str:
 def sha256_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _sync(path: Path) -> None:
+    """Wait until a file's content, or a folder's list of names, is on the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _rename(targets: Mapping[Path, Path]) -> None:
+    """Give each draft its name, so that no later change reaches the disk before these do."""
+    folders = dict.fromkeys(target.parent for target in targets.values())
+    for folder in folders:
+        folder.mkdir(parents=True, exist_ok=True)
+    for draft, target in targets.items():
+        draft.replace(target)
+    for folder in folders:
+        with suppress(OSError):  # some network file systems cannot sync a folder
+            _sync(folder)
 
 
 class Draft:
@@ -43,15 +69,9 @@ class Draft:
         self.pieces += 1
 
     def keep(self, target: Path) -> None:
-        self.file.flush()
-        os.fsync(self.file.fileno())
         self.file.close()
-        target.parent.mkdir(parents=True, exist_ok=True)
-        self.path.replace(target)
-
-    def discard(self) -> None:
-        self.file.close()
-        self.path.unlink(missing_ok=True)
+        _sync(self.path)
+        _rename({self.path: target})
 
 
 class Folder:
@@ -65,28 +85,38 @@ class Folder:
 
     def draft(self) -> Draft:
         """Unless it is kept, it is gone when the folder is let go."""
-        draft = self._new_draft()
-        self._cleanup.callback(draft.discard)
+        draft = Draft(self._draft_path())
+        self._cleanup.enter_context(draft.file)
         return draft
 
-    def put(self, name: str, content: Iterable[bytes], *, replace: bool = False) -> None:
-        """Without `replace`, a file of this name must be ours, from before a kill: it could hold replies."""
-        draft, target = self._new_draft(), self.root / name
-        try:
-            for piece in content:
-                draft.write(piece)
-            if replace or not target.exists():
-                draft.keep(target)
-            elif sha256_of(target) != draft.hash.hexdigest():
+    @contextmanager
+    def writing(self, *, replace: bool = False) -> Iterator[Put]:
+        """The files get their names at the end, in order, once all of them are on the disk.
+
+        Without `replace`, a file in the way must be our own, from before a kill: it could hold replies.
+        """
+        targets: dict[Path, Path] = {}
+        synced: list[Future[None]] = []
+
+        def put(name: str, content: Iterable[bytes]) -> None:
+            with (path := self._draft_path()).open("xb") as file:
+                file.writelines(content)
+            targets[path] = target = self.root / name
+            if not replace and target.exists() and sha256_of(target) != sha256_of(path):
                 raise CannotStart(
                     f"The replies are saved, but another {name} is in the way of the finished run. "
                     "Move it out of the folder, then run `ring2 record add DIR` again."
                 )
-        finally:
-            draft.discard()
+            synced.append(disk.submit(_sync, path))
 
-    def _new_draft(self) -> Draft:
-        return Draft(self.root / f"recording/.{secrets.token_hex(8)}.tmp")
+        with ThreadPoolExecutor(_SYNCS_AT_ONCE) as disk:
+            yield put
+        for each in synced:
+            each.result()
+        _rename(targets)
+
+    def _draft_path(self) -> Path:
+        return self.root / f"recording/.{secrets.token_hex(8)}.tmp"
 
 
 @contextmanager
@@ -102,6 +132,11 @@ def held(root: Path, *, create: bool = False) -> Iterator[Folder]:
         (root / _LOCK).parent.mkdir(parents=True, exist_ok=True)
     with (root / _LOCK).open("ab") as lock, ExitStack() as cleanup:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        for leftover in (*root.glob("recording/.*.tmp"), *root.glob(f".{SUMS}.*.tmp")):
-            leftover.unlink()
+        _remove_drafts(root)  # those of a writer that was killed
+        cleanup.callback(_remove_drafts, root)
         yield Folder(root, cleanup)
+
+
+def _remove_drafts(root: Path) -> None:
+    for path in (*root.glob("recording/.*.tmp"), *root.glob(f".{SUMS}.*.tmp")):
+        path.unlink()

@@ -1,12 +1,13 @@
 """Every reply that was added: one file for each `add`, never changed afterwards."""
 
-import json
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from ring2_harness.evidence import Source
+from ring2_harness.evidence.decoding import parse_json
 from ring2_harness.findings import CannotStart
 from ring2_harness.protocols.amb.replies import Response
 from ring2_harness.recording import batch
@@ -28,6 +29,7 @@ class _Place(NamedTuple):
 
     file: int  # an index into the journal's files
     offset: int
+    size: int
 
 
 class Journal:
@@ -126,8 +128,9 @@ class Journal:
         if self._draft is None:
             self._draft = self._folder.draft()
             self._files.append(self._draft.path)
-        self._enter(request, response, _Place(len(self._files) - 1, self._draft.size))
-        self._draft.write(json_line({"key": key, "attempt": request.attempt, "response": response}))
+        line = json_line({"key": key, "attempt": request.attempt, "response": response})
+        self._enter(request, response, _Place(len(self._files) - 1, self._draft.size, len(line)))
+        self._draft.write(line)
         self._unplanned.setdefault(key, where)
         self._turned_away[section_of(key)] += response["error"] in _TURNED_AWAY
         self.added += 1
@@ -136,9 +139,9 @@ class Journal:
         with self._files[index].open("rb") as file:
             offset = 0
             for data in file:
-                line = json.loads(data)
+                line = parse_json(data, JOURNAL)
                 request = RequestId(self._recording.run, line["key"], line["attempt"])
-                self._enter(request, line["response"], _Place(index, offset))
+                self._enter(request, line["response"], _Place(index, offset, len(data)))
                 offset += len(data)
 
     def _enter(self, request: RequestId, response: Response, place: _Place) -> None:
@@ -158,9 +161,11 @@ class Journal:
     def _read(self, place: _Place) -> Any:
         if self._draft:
             self._draft.file.flush()
-        with self._files[place.file].open("rb") as file:
-            file.seek(place.offset)
-            return json.loads(file.readline())["response"]
+        descriptor = os.open(self._files[place.file], os.O_RDONLY)
+        try:
+            return parse_json(os.pread(descriptor, place.size, place.offset), JOURNAL)["response"]
+        finally:
+            os.close(descriptor)
 
 
 def _name(number: int, sha256: str) -> str:

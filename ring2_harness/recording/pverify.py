@@ -10,7 +10,8 @@ from ring2_harness.protocols.amb.prompts import Template
 from ring2_harness.protocols.amb.replies import Response
 from ring2_harness.protocols.pverify import Plan, Proof, Request
 from ring2_harness.protocols.pverify_grammar import Reply, review
-from ring2_harness.recording.evaluation import Answer, Ask, File, Prompt, json_file, json_line
+from ring2_harness.recording.evaluation import Answer, Ask, Prompt, json_file, json_line
+from ring2_harness.recording.folder import Put
 
 _PLAN_OPTIONS = ("reviewer", "reviews", "chunk_length", "progressive_max_iters", "progressive_min_chunk_size")
 _OF_CHUNK = ("problem", "solution", "chunk", "line_start", "line_end")
@@ -86,7 +87,7 @@ class Run:
         for index in range(len(self._items)):
             yield from self._advance(index, answer, [])
 
-    def files(self, answer: Answer) -> Iterator[File]:
+    def write(self, answer: Answer, put: Put) -> None:
         samples: list[Sample] = []
         for index in range(len(self._items)):
             list(self._advance(index, answer, samples))
@@ -94,8 +95,9 @@ class Run:
         for row in documents.get(layout.INPUT_AUDIT, ()):
             row |= self._prompt_sizes(samples[row["sample_index"]], row)
         lines = documents.pop(layout.REPLIES)
-        yield layout.REPLIES, (json_line(line | _ending(line, answer)) for line in lines)
-        yield from ((name, json_file(document)) for name, document in documents.items())
+        put(layout.REPLIES, (json_line(line | _ending(line, answer)) for line in lines))
+        for name, document in documents.items():
+            put(name, json_file(document))
 
     def _advance(self, index: int, answer: Answer, finished: list[Sample]) -> Iterator[Ask]:
         """What one sample waits for. If that is nothing, it joins `finished`."""

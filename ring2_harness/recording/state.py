@@ -103,11 +103,13 @@ def begin(folder: Folder, new: Recording) -> Recording:
                 "Start this one in a new folder."
             )
         return old
-    folder.put(MARKER, [b"Requests are still to be answered. See `ring2 record add --help`.\n"], replace=True)
-    folder.put(ITEMS, map(json_line, new.items), replace=True)
-    for role, text in new.prompts.items():
-        folder.put(prompt_file(role), [text.encode()], replace=True)
-    folder.put(STATE, json_file(new.state))  # last: with it, the recording exists
+    with folder.writing(replace=True) as put:
+        put(MARKER, [b"Requests are still to be answered. See `ring2 record add --help`.\n"])
+        put(ITEMS, map(json_line, new.items))
+        for role, text in new.prompts.items():
+            put(prompt_file(role), [text.encode()])
+    with folder.writing() as put:
+        put(STATE, json_file(new.state))  # last: with it, the recording exists
     return new
 
 

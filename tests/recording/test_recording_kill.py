@@ -1,6 +1,9 @@
 """A kill at any moment, or a second writer, leaves the folder usable."""
 
+import errno
 import json
+import os
+import stat
 import subprocess
 import sys
 
@@ -82,6 +85,38 @@ def test_a_killed_add_can_be_run_again_and_gives_the_same_bytes(session, kind, o
             record_add(folder, replies)
             assert session.files(folder) == whole
     assert passes(session.folder)
+
+
+def test_a_file_is_on_the_disk_before_it_has_its_name(session, monkeypatch):
+    """So that a power cut, like a kill, leaves no file half written."""
+    synced, renamed, rename = set(), [], os.replace
+
+    def replace(draft, target):
+        renamed.append(draft.stat().st_ino in synced)
+        synced.discard(draft.stat().st_ino)
+        rename(draft, target)
+
+    monkeypatch.setattr(os, "fsync", lambda descriptor: synced.add(os.fstat(descriptor).st_ino))
+    monkeypatch.setattr("pathlib.Path.replace", replace)
+    session.start("prover", 5, verifier_repeats=1)
+    drive(session.folder)
+    assert len(renamed) >= len(session.files()) - 1  # the lock holds nothing
+    assert all(renamed)
+
+
+def test_a_disk_that_fails_at_the_end_leaves_no_part_of_the_run(session, monkeypatch):
+    def fsync(descriptor):
+        status = os.fstat(descriptor)
+        if stat.S_ISREG(status.st_mode) and b"verifier_trials" in os.pread(descriptor, status.st_size, 0):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    lines = [*map(model, session.start("verifier"))]
+    with monkeypatch.context() as patch, pytest.raises(CannotStart, match="No space"):
+        patch.setattr(os, "fsync", fsync)
+        session.add(lines)
+    assert {name.partition("/")[0] for name in session.files()} == {"recording", "prompts"}
+    assert not list(session.folder.rglob("*.tmp"))
+    assert record_add(session.folder)["status"] == "finished"
 
 
 def test_writers_at_once_lose_nothing(session):
