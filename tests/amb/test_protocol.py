@@ -42,10 +42,14 @@ def test_steps_agree_with_a_slow_reading_of_the_rules(text):
     assert replies.read_proof(reply(text))["steps"] == steps
 
 
-@given(texts("<errors>", "<ERRORS >", "</errors>", "</ errors\n>", "<errors a>", "<", "x", "\n"))
-def test_fields_agree_with_a_slow_reading_of_the_rules(text):
-    found = re.findall(r"(?is)<errors\s*>(.*?)</\s*errors\s*>", text)
-    result = replies.read_review(reply(ACCEPTING.replace("<errors></errors>", text)), 1)
+@given(
+    texts("<errors>", "<ERRORS >", "</errors>", "</ errors\n>", "<errors a>", "<", "x", "\n"),
+    st.sampled_from(["<errors></errors>", "Read line", "</first_error_step>"]),
+)
+def test_fields_agree_with_a_slow_reading_of_the_rules(text, place):
+    whole = ACCEPTING.replace(place, text if "errors" in place else place + text)
+    found = re.findall(r"(?is)<errors\s*>(.*?)</\s*errors\s*>", whole)
+    result = replies.read_review(reply(whole), 1)
     assert result["valid"] == (len(found) == 1)
     assert not result["valid"] or result["parsed"]["errors"] == found[0].strip()
 
