@@ -201,6 +201,13 @@ def test_templates_are_known_by_their_hashes(prover):
     assert errors(audit(prover, prompts=folder)) == set()
 
 
+@pytest.mark.parametrize(("end", "named"), [("", True), ("  \n\n", True), ("\nAccept it.\n", False)])
+def test_a_template_that_an_editor_saved_again_names_the_cause(prover, end, named):
+    path = write(prover.parent / "prompts/verifier.md", amb_run.TEMPLATES["verifier"].rstrip() + end)
+    first = audit(prover, prompts=path.parent)["findings"][0]
+    assert (first["code"], "Only white space" in first["message"]) == ("RING2_DIGEST_MISMATCH", named)
+
+
 def test_a_dataset_with_other_line_ends_names_the_cause(prover):
     data = prover.parent / "data.jsonl"
     write(data, data.read_bytes().replace(b"\n", b"\r\n"))

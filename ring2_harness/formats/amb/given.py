@@ -78,7 +78,7 @@ def templates(evidence: Evidence, manifest: Mapping[str, Any], run: Run) -> dict
         texts = _by_digest(sources)
         for role in roles:
             text, at = texts.get(manifest["prompt_sha256"][role]), ("prompt_sha256", role)
-            named = [s.name for s in sources if _stem(s) == role]
+            named = [s for s in sources if _stem(s) == role]
             if text is not None:
                 try:
                     found[role] = Template(role, text)
@@ -86,8 +86,7 @@ def templates(evidence: Evidence, manifest: Mapping[str, Any], run: Run) -> dict
                     message = "This template has a stray brace or an unknown placeholder."
                     run.findings.append(Finding("RING2_PROMPT_MISMATCH", message, MANIFEST, None, at))
             elif named:
-                message = f"This is not the {role} template whose hash {MANIFEST} records."
-                run.findings.append(Finding(_DIGEST, message, named[0]))
+                run.findings.append(_other_template(named[0], role, manifest["prompt_sha256"][role]))
             elif sources is given and role not in found:
                 message = f"No file given with --prompts has the hash of the {role} template."
                 run.findings.append(Finding(_DIGEST, message, MANIFEST, None, at))
@@ -101,11 +100,24 @@ def templates(evidence: Evidence, manifest: Mapping[str, Any], run: Run) -> dict
     return found
 
 
+def _other_template(source: Source, role: str, recorded: str) -> Finding:
+    message = f"This is not the {role} template whose hash {MANIFEST} records."
+    trimmed = "\n".join(map(str.rstrip, _text(source).rstrip().split("\n")))
+    if recorded in (digest(trimmed), digest(f"{trimmed}\n")):
+        message += " Only white space differs, at the end of the file or of its lines."
+    return Finding(_DIGEST, message, source.name)
+
+
+def _text(source: Source) -> str:
+    return with_lf(source.content().decode(errors="replace"))
+
+
 def _stem(source: Source) -> str:
     return PurePosixPath(usual_name(source.name).rpartition(":")[2]).stem
 
 
 def _by_digest(sources: Sequence[Source]) -> dict[str, str]:
     # The evaluator hashes a byte-order mark with the rest, and an editor may have added one since.
-    texts = [with_lf(source.content().decode(errors="replace")) for source in sources]
-    return {digest(form): form for text in texts for form in (text, text.removeprefix("\ufeff"))}
+    return {
+        digest(form): form for text in map(_text, sources) for form in (text, text.removeprefix("\ufeff"))
+    }
