@@ -16,6 +16,14 @@ _CAUSES = {
     "trailing comma": "a comma comes before a closing bracket",
     "hex escape": "a string holds half of a surrogate pair",
 }
+# Causes that the parser has no word for, by the text from the character before the place where it stopped.
+_SIGNS = {
+    rb".-?(NaN|Infinity|nfinity)": "it holds NaN or Infinity",
+    rb".(#|//|/\*)": "it holds a comment",
+    rb".```": "it holds a Markdown fence",
+    rb"\r[\[{]": "its lines end in CR, not in LF or CRLF",
+    rb"\n[\[{]\Z": "it is cut short, or spreads over lines where JSON Lines is needed",
+}
 
 
 def to_text(data: bytes, file: str, first_line: int = 1) -> str:
@@ -37,7 +45,7 @@ def parse_json(data: bytes, file: str, first_line: int = 1, *, allow_nan: bool =
     place = re.search(r"line (\d+) column (\d+)$", said)
     line, column = map(int, place.groups()) if place else (1, 1)
     cause = next((ours for theirs, ours in _CAUSES.items() if theirs in said), "its syntax is broken")
-    if re.match(rb"-?(NaN|Infinity|nfinity)", data.split(b"\n", line)[line - 1][max(column - 1, 0) :]):
-        cause = "it holds NaN or Infinity"
+    there = (b"\n" + data.split(b"\n", line)[line - 1])[max(column - 1, 0) :]
+    cause = next((ours for sign, ours in _SIGNS.items() if re.match(sign, there, re.DOTALL)), cause)
     message = f"This is not valid JSON: {cause} (column {column})."
     raise Unreadable(Finding("RING2_JSON_INVALID", message, file, first_line + line - 1))

@@ -42,10 +42,6 @@ class Evidence:
             found.setdefault(usual_name(name), self.files[name])
         return found
 
-    def find(self, name: str) -> Source | None:
-        """The file of this name, or else its compressed copy."""
-        return self.files.get(name) or self.by_usual_name().get(name)
-
     def require(self, name: str) -> Source:
         if name not in self.files:
             raise Unreadable(Finding("RING2_FILE_MISSING", "The format needs this file.", name))
