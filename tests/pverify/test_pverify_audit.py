@@ -142,10 +142,18 @@ def test_a_second_try_at_a_review_blocks(tmp_path):
         assert errors(audit(tmp_path)) == {code}
 
 
-def test_an_invented_figure_blocks(tmp_path):
+@pytest.mark.parametrize(
+    "name", ["majority_accuracy", "f1", "tnr", "pass_rate", "balanced_accuracy", "Recall"]
+)
+def test_an_invented_figure_blocks(tmp_path, name):
     with editing(write(tmp_path, options("standard")) / STAMP / "logs.json") as logs:
-        logs["majority_accuracy"] = 0.9
+        logs[name] = 0.9
     assert errors(audit(tmp_path)) == {"CLAIM_UNVERIFIABLE"}
+
+
+def test_an_option_of_a_later_version_is_no_figure(tmp_path):
+    logs = options("standard", temperature=0.9, max_tokens=4096, precision="bf16", top_p=0.95)
+    assert errors(audit(write(tmp_path, logs))) == set()
 
 
 def test_one_file_stands_for_its_folder(tmp_path):

@@ -94,13 +94,11 @@ def _describe(manifest: Document, settings: Settings, run: Run) -> None:
     run.convention |= {"vote": "pessimistic"} if settings.task == "prover" else {}
     selected, source = int(manifest["selected_rows"]), int(manifest["source_rows"])
     if settings.domain != "all" or selected < source:
-        how = [f"domain {settings.domain} only"] * (settings.domain != "all")
-        how += [f"limit {settings.limit}"] * (settings.limit is not None)
-        run.notes.append(
-            f"This run is a subset: {selected} of the dataset's {source} rows"
-            + f" ({', '.join(how)})" * bool(how)
-            + ". Its all/ figures cover only those."
-        )
+        how = [] if settings.domain == "all" else [f"domain {settings.domain} only"]
+        if settings.limit is not None:
+            how.append(f"limit {settings.limit}")
+        part = f"{selected} of the dataset's {source} rows" + (f" ({', '.join(how)})" if how else "")
+        run.notes.append(f"This run is a subset: {part}. Its all/ figures cover only those.")
 
 
 def _replay_all(

@@ -1,5 +1,6 @@
 """The stored files against those that the Record gives."""
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -19,14 +20,10 @@ _RENAMED = {
     "final_performance_metric/value": "location_aware_tnr",
 }
 # Any other key of logs.json is an option.
-_LOG_FIGURES = (
-    "accuracy",
-    "majority_",
-    "final_",
-    "verifier_eval",
-    "reviewer_cost",
-    "average_",
-    "location_judge_av",
+_LOG_FIGURE = re.compile(
+    r"^(majority_|final_|verifier_eval|reviewer_cost|average_|location_judge_av)"
+    r"|(^|_)(accuracy|precision|recall|f1|tpr|tnr|pass_rate)($|_)",
+    re.IGNORECASE,
 )
 _COPIED = {"problem", "proof", "gt_label", "gt_text", "dataset_metadata"}
 _NOT_A_COPY = "RING2_RECORDS_DISAGREE", "This differs from the sample's other records."
@@ -61,7 +58,8 @@ def _figures(
     record: Record, stored: Stored, file: str, expected: Any, run: Run, unsupported: dict[str, Any]
 ) -> None:
     document = stored.get(file)
-    found = dict(_leaves(_only_figures(file, document))) if document is not None else {}
+    leaves = () if document is None else _leaves(document)
+    found = {at: value for at, value in leaves if file != layout.LOGS or _LOG_FIGURE.search(str(at[0]))}
     for at, value in _leaves(expected):
         name = _name(file, at)
         is_figure = not isinstance(value, str) and not name.endswith("_index")
@@ -82,12 +80,6 @@ def _figures(
     for at, claimed in found.items():
         if isinstance(claimed, int | float):
             stored.fault("RING2_CLAIM_UNVERIFIABLE", "These records give no such figure.", file, at)
-
-
-def _only_figures(file: str, document: Any) -> Any:
-    if file == layout.LOGS:
-        return {key: value for key, value in document.items() if key.startswith(_LOG_FIGURES)}
-    return document
 
 
 def _leaves(value: Any, at: Pointer = ()) -> Iterator[tuple[Pointer, Any]]:

@@ -63,10 +63,11 @@ def tallies(record: Record) -> Iterator[list[tuple[int, int]]]:
 def _agreement(record: Record, predictions: Iterable[bool | None] | None) -> Document:
     if record.labels is None or predictions is None:
         return dict.fromkeys(block(Confusion(0, 0, 0, 0)), UNKNOWN)
-    return block(_confusion(predictions, record.labels))
+    return block(confusion(predictions, record.labels))
 
 
-def _confusion(predictions: Iterable[bool | None], labels: Sequence[bool]) -> Confusion:
+def confusion(predictions: Iterable[bool | None], labels: Sequence[bool]) -> Confusion:
+    """Of the samples that have a prediction."""
     pairs = [(said, label) for said, label in zip(predictions, labels, strict=True) if said is not None]
     return Confusion.of((said for said, _ in pairs), (label for _, label in pairs))
 
@@ -214,10 +215,10 @@ def _step_files(record: Record) -> tuple[list[Document], Document]:
 
 def _vote(record: Record, labels: Sequence[bool], counts: Sequence[tuple[int, int]], step: int) -> Confusion:
     """The majority at one step. Of the results that random ties allow, the nearest to the one drawn."""
-    least = _confusion((yes > no if yes + no else None for yes, no in counts), labels)
+    least = confusion((yes > no if yes + no else None for yes, no in counts), labels)
     if record.plan.rule == "strict":
         return least
-    most = _confusion((yes >= no if yes + no else None for yes, no in counts), labels)
+    most = confusion((yes >= no if yes + no else None for yes, no in counts), labels)
     tp, fp = record.draws.get(step, (0, 0))
     tp, fp = min(max(tp, least.tp), most.tp), min(max(fp, least.fp), most.fp)
     return Confusion(tp, least.tn + least.fp - fp, fp, least.fn + least.tp - tp)

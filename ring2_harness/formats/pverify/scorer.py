@@ -7,7 +7,6 @@ from typing import Any
 from ring2_harness.formats.pverify import figures
 from ring2_harness.formats.pverify.record import Record, Sample
 from ring2_harness.metrics import verdicts
-from ring2_harness.metrics.basic import Confusion
 from ring2_harness.model import Choice, Convention, Figure, Scorer
 
 # A figure's name may start with one of these and a slash.
@@ -51,9 +50,6 @@ class RecordScorer(Scorer):
         said = self._predictions(convention)
         if said is None:
             return {}
-        scored = [
-            (s, accepts) for s, accepts in zip(record.samples, said, strict=True) if accepts is not None
-        ]
         columns = {"pass_rate": said}
         if record.plan.paper:
             pairs = zip(record.samples, said, strict=True)
@@ -69,7 +65,7 @@ class RecordScorer(Scorer):
             for name, flags in columns.items()
         }
         if record.labels is not None:
-            counts = Confusion.of((accepts for _, accepts in scored), (bool(s.label) for s, _ in scored))
+            counts = figures.confusion(said, record.labels)
             values = figures.block(counts) | {"tpr": counts.recall, "tnr": counts.tnr}
             found |= {name: as_figure(name, value, record) for name, value in values.items()}
         if convention.get("accuracy") == "pass_rate":
