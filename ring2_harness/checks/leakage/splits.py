@@ -88,19 +88,16 @@ class Comparison:
         for test, row in self._sharing(batch.groups, self._by_group, "group"):
             self._note(test, "group", batch, row)
         for test, row in self._sharing(batch.ids, self._by_id, "id"):
-            if kind := self._same_id(test, [column[row] for column in batch.texts]):
-                self._note(test, kind, batch, row)
+            self._note(test, self._same_id(test, [column[row] for column in batch.texts]), batch, row)
         if batch.ids and any(batch.ids):
             self._with_ids.add(batch.file)
         if batch.groups and any(batch.groups):
             self._with_groups.add(batch.file)
 
-    def _same_id(self, test: int, texts: Sequence[str]) -> str | None:
+    def _same_id(self, test: int, texts: Sequence[str]) -> str:
         if not self._texts:  # ids are all there is to go by, and plain numbers recur in unrelated sets
             return "id" if _WHOLE_NUMBER.fullmatch(self._tests[test].name) else "named"
-        overlaps = (compare(self._normal[test], normalise(text)) for text in texts)
-        kinds = {overlap.kind for overlap in overlaps if overlap}
-        return None if "exact" in kinds else "same" if kinds else "id"
+        return "same" if any(compare(self._normal[test], normalise(text)) for text in texts) else "id"
 
     def _sharing(
         self, column: Sequence[str | None] | None, tests: dict[str, list[int]], kind: str
