@@ -11,6 +11,7 @@ from ring2_harness.formats.retrieval.rows import Rows, bare_names, codes, count_
 from ring2_harness.metrics import outcomes
 from ring2_harness.metrics.ranking.conventions import DEFAULTS
 from ring2_harness.metrics.ranking.hits import Labels
+from ring2_harness.metrics.ranking.names import Measure
 from ring2_harness.metrics.ranking.scorer import RankingScorer
 from ring2_harness.model import Convention, Figure, Items, Run
 from ring2_harness.policy import Policy
@@ -117,14 +118,14 @@ def _join(ranked: Rows, judged: Rows, queries: pl.Series) -> tuple[RankingScorer
 
 def _count(scorer: RankingScorer, ranked: Rows, convention: Convention, run: Run) -> None:
     labels, answered = scorer.labels, int(np.count_nonzero(scorer.hits({}).lengths))
-    relevant = labels.grade >= max(int(convention.get("relevance_level", 1)), 0)
+    relevant = scorer.tally(Measure("recall"), convention).relevant
     missing = labels.queries - answered
     run.counts |= {
         "queries": labels.queries,
         "results": ranked.frame.height,
         "missing_queries": missing,
         "unlabelled_queries": count_queries(ranked.frame) - answered,
-        "empty_queries": labels.queries - len(np.unique(labels.query[relevant])),
+        "empty_queries": labels.queries - int(np.count_nonzero(relevant)),
     }
     if not answered:
         message = "No query of the run has labels. Ids are compared exactly, so 01 is not 1."
