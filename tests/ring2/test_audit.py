@@ -289,3 +289,31 @@ def test_a_split_for_each_problem_is_scored_only_on_request(tmp_path):
     receipt = audit(run, claims={claim: "1"})
     assert receipt["status"] == "PASS"
     assert [name for name in receipt["metrics"] if "/" in name] == [claim]
+
+
+def test_a_splits_rate_may_be_claimed_as_a_percentage_and_a_premise_has_grade_one(run):
+    recall = audit(run)["metrics"]["test/mean_recall_at_k"]
+    claims = {"test/mean_recall_at_k": f"{100 * recall:.1f}", "R(rel=2)@3": "0.000"}
+    assert audit(run, claims=claims)["status"] == "PASS"
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        (lambda listed: listed["problem_ids"].reverse(), set()),
+        (lambda listed: listed.pop("problem_ids"), set()),
+        (lambda listed: listed["problem_ids"].pop(), {"RETRIEVAL_SOURCE_DISAGREES"}),
+        (lambda listed: listed["problem_ids"].append("dropped"), {"RETRIEVAL_SOURCE_DISAGREES"}),
+        (lambda listed: listed["problems"].append({"problem_id": "dropped"}), {"RETRIEVAL_SOURCE_DISAGREES"}),
+        (lambda listed: listed["problems"][0].update(split="test"), {"RETRIEVAL_SOURCE_DISAGREES"}),
+        (lambda listed: listed["problems"].append({}), {"SCHEMA_INVALID"}),
+    ],
+)
+def test_the_copied_problem_set_is_compared(run, change, expected):
+    listed = {
+        "problem_ids": [row[0] for row in ROWS],
+        "problems": [{"problem_id": row[0], "split": row[1]} for row in ROWS],
+    }
+    change(listed)
+    write(run / "source_artifacts/problem_source_manifest.json", json.dumps(listed))
+    assert errors(audit(run)) == expected

@@ -145,15 +145,15 @@ def _check_runs(documents: Documents, summaries: Documents) -> Iterator[Finding]
 
 
 def _check_problem_set(source: Source, problems: Problems, findings: list[Finding]) -> None:
-    moved = []
+    def differs(message: str, name: str, *at: str | int) -> Finding:
+        return Finding(_CODE, message, source.name, None, at, name)
+
+    found, unshared = [], "This problem is in only one of the inputs and the problem set."
     for index, entry in enumerate(entries := rows_of(source, PROBLEM_SET, findings)):
-        problem = problems.by_id.get(name := entry["problem_id"])
-        if problem and entry.get("split", problem.label.split) != problem.label.split:
-            at = ("problems", index, "split")
-            moved.append(Finding(_CODE, "The label has another split.", source.name, None, at, name))
-    if entries.rest is None:
-        return
-    findings += moved
-    for name in sorted(problems.by_id.keys() ^ entries.rest.get("problem_ids", problems.by_id)):
-        message = "This problem is in only one of the inputs and the problem set."
-        findings.append(Finding(_CODE, message, source.name, None, ("problem_ids",), name))
+        if (problem := problems.by_id.get(name := entry["problem_id"])) is None:
+            found.append(differs(unshared, name, "problems", index))
+        elif entry.get("split", problem.label.split) != problem.label.split:
+            found.append(differs("The label has another split.", name, "problems", index, "split"))
+    if entries.rest is not None:
+        names = problems.by_id.keys() ^ entries.rest.get("problem_ids", problems.by_id)
+        findings += [*(differs(unshared, name, "problem_ids") for name in sorted(names)), *found]
