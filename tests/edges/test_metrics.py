@@ -9,9 +9,11 @@ import numpy as np
 import pytest
 from pytest import approx
 
-from ring2_harness.metrics import aggregations, basic, bootstrap, intervals, reducers, verdicts
+from ring2_harness.metrics import aggregations, basic, bootstrap, catalogue, intervals, reducers, verdicts
 from ring2_harness.metrics.intervals import Scores
 from ring2_harness.metrics.ranking.lists import Group, from_lists
+from ring2_harness.metrics.ranking.names import parse
+from ring2_harness.model import Figure
 
 
 def test_the_least_data_that_each_formula_takes():
@@ -149,7 +151,7 @@ def test_a_query_that_finds_itself_counts_unless_that_is_removed():
     assert scorer.figure("RR", {"self_hits": "remove"}).value == 1
 
 
-def test_long_label_lists_and_groups_give_the_same_ranks():
+def test_a_label_is_met_at_its_first_rank():
     ranked = [["x", "a", "b", "a"]]
     assert from_lists(["q"], ranked, [["a", *map(str, range(19))]]).figure("AP", {}).value == approx(1 / 40)
     assert from_lists(["q"], ranked, [[Group(["b", "a"]), Group(["z"])]]).figure("AP", {}).value == 1 / 4
@@ -199,3 +201,46 @@ def test_the_items_of_a_figure_average_to_it():
 
 def test_plain_labels_have_the_lowest_grade():
     assert from_lists("q", [["a"]], [["a"]]).figure("RR(rel=2)", {}).value == 0
+
+
+def test_a_plain_label_among_groups_is_of_the_original_proof():
+    scorer = from_lists("pq", [["a"], ["a"]], [["b", Group("a", alternative=True)], ["a", Group("b")]])
+    assert scorer.figure("Covered@1", {}).per_item == [1, 0]
+
+
+def test_f1_of_groups_is_pooled_where_each_result_meets_one():
+    scorer = from_lists("pq", [["a"], ["x"]], [[Group("a")], [*map(Group, "abc")]])
+    assert scorer.figure("F1@1", {"average": "pooled"}).value == F(1, 3)
+
+
+@pytest.mark.parametrize("name", ["nDCG(rel=2)", "AP(dcg=log2)", "P(cutoff=5)@10", "AP(cutoff=0)"])
+def test_a_parameter_that_does_not_fit_its_metric_is_not_taken_for_a_cutoff(name):
+    assert parse(name) is None
+
+
+def test_numbers_are_the_same_to_nine_digits_and_none_only_as_none():
+    pairs = [(1, 1 + 1e-10), (None, None), (1, 1 + 1e-8), (None, 0), (0, None)]
+    assert [basic.same_number(*pair) for pair in pairs] == [True, True, False, False, False]
+
+
+def test_no_mean_and_no_interval_where_no_item_takes_part_or_the_spread_overflows():
+    assert intervals.mean(Scores([None, None])) is None
+    assert intervals.of_mean(Scores([1e200, -1e200] * 100)) is None
+
+
+def test_only_a_plain_name_is_put_in_advice():
+    names = ["acc_norm", 'a"b', "é", "a" * 100]
+    assert [*map(catalogue.plain_name, names)] == ["acc_norm", "NAME", "NAME", "NAME"]
+
+
+def test_the_nearest_formula_is_the_first_unless_a_number_says_otherwise():
+    figures = [Figure(0.5), Figure(None), Figure(0.25)]
+    published = [0.3, "N/A", math.nan, 10**400]
+    assert [catalogue.nearest(figures, each).value for each in published] == [0.25, 0.5, 0.5, 0.5]
+
+
+def test_a_name_that_two_figures_share_is_neither():
+    entry = catalogue.Entry(lambda convention, dropped: Figure(1))
+    scorer = catalogue.Catalogue({"a/acc": entry, "b/acc": entry})
+    assert scorer.figure("acc", {}) is None
+    assert scorer.advice("acc").startswith("2 figures")

@@ -200,3 +200,11 @@ def test_the_documented_export_of_reprover_is_scored_by_tactic(check, tmp_path, 
     (claim,) = check((tmp_path / "predictions.jsonl").read_text(), split, {"MRR": "0.750"})["claims"]
     assert claim["recomputed"] == Fraction(1, 2)
     assert claim["explained_by"][0]["policy"] == 'conventions = { empty_labels = "skip" }'
+
+
+@pytest.mark.parametrize(("second", "tie_range"), [("x", [0.5, 1]), ("b", None)])
+def test_groups_have_a_tie_range_unless_two_hits_tie(check, second, tie_range):
+    labels = [{"id": "q", "premise_group": [{"docs": ["a"]}, {"docs": ["b", "c"]}]}]
+    run = {"q": {"M::a::1": 1, f"M::{second}::2": 1}}
+    (claim,) = check(json.dumps(run), json.dumps(labels), {"RR": "0.5"})["claims"]
+    assert claim["tie_range"] == tie_range

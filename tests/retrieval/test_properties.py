@@ -117,3 +117,15 @@ def test_the_tie_range_is_that_of_every_order(tmp_path, seed):
         values = list(zip(ids, every.figure(metric, {}).per_item, strict=True))
         ends = [sum(end(v for q, v in values if q == query) for query in labels) / 4 for end in (min, max)]
         assert scorer.tie_range(metric, {}) == pytest.approx(ends)
+
+
+def test_ids_that_share_a_hash_are_still_told_apart(tmp_path, monkeypatch):
+    expected = made_up(tmp_path, 0, CLOSE)[2].figure("nDCG", {})
+    for module in (rows, ordering):
+        monkeypatch.setattr(module, "pair_key", lambda part: part["doc"].hash().to_numpy() % 3)
+    assert made_up(tmp_path, 0, CLOSE)[2].figure("nDCG", {}) == expected
+
+
+def test_there_is_no_tie_range_where_no_query_counts(tmp_path):
+    scorer = made_up(tmp_path, 0, [1, 2])[2]
+    assert scorer.tie_range("AP(rel=9)", {"empty_labels": "skip"}) is None
