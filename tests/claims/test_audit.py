@@ -221,3 +221,9 @@ def test_an_accent_is_the_same_however_it_is_stored(check):
 
 def test_the_output_of_trec_eval_is_a_table_of_claims(check):
     assert verdicts(check("P_1  \tall\t0.0001\nnum_q\tall\t30\n", "a.txt")) == ["mismatch", "match"]
+
+
+def test_a_table_takes_none_of_the_runs_negative_cases_away(check):
+    with_table = check(TWO_ROWS, row="Ours", negative_cases=CASES)["negative_cases"]
+    without = audit(RUN, negative_cases=CASES)["negative_cases"]
+    assert {case["name"] for case in with_table} > {case["name"] for case in without}
