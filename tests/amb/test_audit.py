@@ -295,3 +295,45 @@ def test_pass_at_k_of_a_prover(prover):
         metrics["qe/pass_any_sample"],
     )
     assert errors(audit(prover, claims={"pass@3": "0.500"})) == {"CLAIM_UNVERIFIABLE"}
+
+
+def blocking_messages(run):
+    return " ".join(f["message"] for f in audit(run)["findings"] if f["severity"] == "error")
+
+
+@pytest.mark.parametrize("key", ["000004_000", "000000_002", "0000000_000"])
+def test_a_record_beyond_the_plan_blocks_and_is_not_scored(prover, key):
+    metrics, first = audit(prover)["metrics"], json.loads((prover / "records/000000_000.json").read_bytes())
+    write(prover / f"records/{key}.json", json.dumps(first | {"record_key": key}))
+    rewrite_results(prover)
+    receipt = audit(prover)
+    assert (errors(receipt), receipt["metrics"]) == ({"COUNT_MISMATCH"}, metrics)
+
+
+def test_a_record_must_be_in_the_file_of_its_name(prover):
+    (prover / "results.jsonl").unlink()
+    shutil.copyfile(prover / "records/000000_000.json", prover / "records/000003_001.json")
+    assert "Its file has another name" in blocking_messages(prover)
+    shutil.rmtree(prover / "records")
+    assert "FILE_MISSING" in errors(audit(prover))
+
+
+def test_a_summary_cannot_leave_out_a_figure(prover):
+    with editing(prover / "summary.json") as summary:
+        del summary["splits"]["qe"]["metrics"]["generation_failure_rate"]
+    assert blocking_messages(prover) == "This lacks generation_failure_rate."
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        ({"domain": "qe"}, "selects another domain"),
+        ({"problem_id": "squares-0"}, "gives its problem another text"),
+        ({"problem": "Prove that 1 = 1."}, "does not hold the record's problem"),
+    ],
+)
+def test_a_record_is_held_to_its_run_without_the_dataset(tmp_path, change, said):
+    run = amb_run.verifier(tmp_path, domain="ugd")
+    with record(run, "000001_000") as edited:
+        edited |= change
+    assert said in blocking_messages(run)

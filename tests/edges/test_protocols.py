@@ -1,12 +1,16 @@
 """Replies and plans that sit on the line between accepting and rejecting."""
 
+import tracemalloc
+
 import pytest
 
+from ring2_harness.metrics.verdicts import by_review_count
 from ring2_harness.protocols import pverify
 from ring2_harness.protocols.amb import prompts, replies
-from ring2_harness.protocols.amb.dataset import BadRow, Dataset
+from ring2_harness.protocols.amb.dataset import Annotation, BadRow, Dataset
 from ring2_harness.protocols.amb.manifest import Settings
-from ring2_harness.protocols.pverify_grammar import Reply
+from ring2_harness.protocols.amb.plan import record_key
+from ring2_harness.protocols.pverify_grammar import Reply, review
 
 REVIEW = "<assessment>a</assessment><errors></errors><first_error_step>{}</first_error_step>"
 
@@ -83,3 +87,40 @@ def test_thinking_is_cut_from_a_paper_only_for_chunks_of_a_fixed_length():
 
 def test_a_proof_can_be_cut_into_single_lines():
     assert len(pverify.requests(pverify.Plan("progressive", progressive_min_chunk_size=1), 4, 3)) == 4
+
+
+def test_a_step_keeps_the_spaces_inside_it():
+    assert replies.read_proof({"text": "<step>let x = y", "finish_reason": "stop"})["steps"] == ["let x = y"]
+
+
+def test_a_setting_may_be_written_with_a_point():
+    written = Settings.default("prover")._asdict() | {"samples": 2.0, "limit": 3.0}
+    assert record_key(0, Settings.of({"task": "prover", "settings": written}).samples) == "000000_002"
+
+
+def test_an_annotation_may_open_a_meta_prompt():
+    annotation = Annotation(1, [0, 2], "A gap.")
+    assert list(prompts.annotations_in(prompts.human_ground_truth(annotation))) == [annotation]
+
+
+def test_a_template_cannot_make_a_short_prompt_cost_much_memory():
+    template, text = prompts.Template("generation", "{problem}" * 1000), "a" * 100_000
+    tracemalloc.start()
+    try:
+        assert template.match(text, {"problem": text}) is None
+        assert tracemalloc.get_traced_memory()[1] < 10 * len(text)
+    finally:
+        tracemalloc.stop()
+
+
+def test_only_white_space_is_a_blank_review():
+    assert [review(text).blank for text in ("", " \n", "No verdict.")] == [True, True, False]
+
+
+def test_a_pass_without_reviews_does_not_look_like_a_verdict():
+    assert review(pverify.outcome(pverify.Plan("none"), []).kept).tag is None
+
+
+def test_a_curve_is_titled_by_what_it_shows():
+    assert by_review_count([[True]], [False]).title.startswith("Accuracy")
+    assert by_review_count([[True]]).title.startswith("Accepted share")

@@ -8,7 +8,10 @@ import pytest
 
 import ring2_harness
 from makers.pverify_run import NO, STAMP, YES, options, record, write, write_fixtures
+from ring2_harness import formats, pipeline
+from ring2_harness.evidence import Limits, gather
 from ring2_harness.formats.pverify.scorer import RecordScorer
+from ring2_harness.policy import Policy
 from support import CASES, FIXTURES, audit, codes, editing, errors, ring2
 from support import write as write_file
 
@@ -199,3 +202,66 @@ def test_a_compressed_list_of_replies_is_replayed(tmp_path):
 def test_fewer_papers_than_the_benchmark_has_are_a_subset(tmp_path, papers):
     notes = audit(write(tmp_path, options("standard", paper=True), papers))["notes"]
     assert any("subset" in note for note in notes) == (papers < 35)
+
+
+def messages(receipt):
+    return " ".join(f["message"] for f in receipt["findings"] if f["severity"] == "error")
+
+
+def test_a_figure_cannot_be_left_out(tmp_path):
+    with editing(write(tmp_path, options("pessimistic")) / STAMP / "logs.json") as logs:
+        del logs["majority_accuracy"]
+    assert errors(audit(tmp_path)) == {"RUN_INCOMPLETE"}
+
+
+def test_a_label_cannot_be_left_out(tmp_path):
+    with editing(write(tmp_path, options("standard")) / STAMP / "verifier_samples.json") as rows:
+        rows.pop()
+    assert "COUNT_MISMATCH" in errors(audit(tmp_path))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"complete_proof_occurrences": 0}, {"complete_proof_occurrences": 2}, {"user_message_characters": 9}],
+)
+def test_each_prompt_must_have_held_the_whole_paper_once(tmp_path, change):
+    run = write(tmp_path, options("pessimistic", paper=True))
+    with editing(run / STAMP / "reviewer_input_audit.json") as rows:
+        rows[0] |= change
+    assert messages(audit(run)) == "This prompt did not hold the whole paper as the plan has it."
+
+
+def test_without_the_replies_a_pass_cannot_keep_a_vote_against(tmp_path):
+    with editing(write(tmp_path, options("pessimistic"), replies=False) / STAMP / "samples.json") as rows:
+        next(row for row in rows if row["eval"])["majority_verification"] = NO
+    assert "both this vote and this pass" in messages(audit(tmp_path))
+
+
+def test_without_the_replies_steps_cannot_rise_or_be_left_out(tmp_path):
+    path = (
+        write(tmp_path, options("pessimistic"), 40, replies=False) / STAMP / "pessimistic_step_metrics.json"
+    )
+    with editing(path) as steps:
+        steps[0]["metrics"], steps[1]["metrics"] = steps[1]["metrics"], steps[0]["metrics"]
+    assert "cannot pass more proofs" in messages(audit(tmp_path))
+    with editing(path) as steps:
+        del steps[1]["metrics"]
+    assert errors(audit(tmp_path)) == {"RUN_INCOMPLETE"}
+
+
+def test_a_leaked_sample_leaves_only_the_score_of_its_own_run(tmp_path):
+    run = write(tmp_path / "logs", options("standard"), replies=False)
+    shutil.copytree(run / STAMP, run / "0315T1000")
+    scorer = pipeline.replay(formats.load("pverify"), gather(run, Limits()), Policy()).scorer
+    fewer = scorer.without(frozenset({f"{STAMP}/3"}))
+    assert [fewer.figure(f"{folder}/total", {}).value for folder in (STAMP, "0315T1000")] == [11, 12]
+
+
+def test_an_annotation_in_the_problem_blocks(tmp_path):
+    note = "The third line divides by a quantity that may well be zero here."
+    run = write(tmp_path, options("standard"))
+    for name in ("samples.json", "verifier_samples.json"):
+        with editing(run / STAMP / name) as rows:
+            rows[1]["problem"] += f" {note}"
+            rows[1] |= {"gt_text": note} if "gt_text" in rows[1] else {}
+    assert errors(audit(run)) == {"LABEL_IN_PROMPT"}
