@@ -9,7 +9,7 @@ import shutil
 import subprocess
 
 from benchmarks.timing import RING2, measure, python, report
-from tests.makers.retrieval_run import Shape, write
+from tests.makers.retrieval_run import Shape, as_dictionary, write
 
 QUERIES = {"small": 50, "usual": 6980, "large": 69_800}
 SHAPES = {
@@ -49,3 +49,6 @@ def bench(scratch, size, shapes=SHAPES):
             report(f"retrieval {size}, {name}: API", ours, baseline, "trec_eval")
             ours = measure([*audit, "--claim=nDCG@10=0.9999"], 1, status=1)
             report(f"retrieval {size}, {name}: explaining a mismatch", ours, baseline, "trec_eval")
+        if name == "plain" and size != "large":
+            ours = measure(python(API, as_dictionary(run), labels, *claims), 1)
+            report(f"retrieval {size}, saved as JSON: API", ours, baseline, "trec_eval on the text")

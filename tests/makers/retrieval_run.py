@@ -39,6 +39,16 @@ def write(folder, shape, seed=0):
     return run, qrels
 
 
+def as_dictionary(run):
+    """The same run, saved beside it as {query: {doc: score}}. Returns that path."""
+    scores = {}
+    with run.open() as lines:
+        for query, _, doc, _, score, _ in map(str.split, lines):
+            scores.setdefault(query, {})[doc] = float(score)
+    (path := run.with_suffix(".json")).write_text(json.dumps(scores))
+    return path
+
+
 def _rows(rng, queries, shape):
     count, depth = len(queries), shape.depth
     # Distinct within a query, and in no order. The second half is never retrieved.
