@@ -120,6 +120,8 @@ def trial(mutant, tests, seconds):
                 break
             if count == len(tests) or process_time() - start > seconds:
                 return {"result": "survived", "ran": count, "of": len(tests)}
+    if hung:
+        return {"result": "killed", "by": test.nodeid, "hung": True}
     # The failure counts only if the mutant caused it.
     return {"result": "killed" if passes(test) else "test is broken", "by": test.nodeid}
 
@@ -133,6 +135,10 @@ def passes(test):
     signal.setitimer(signal.ITIMER_REAL, PATIENCE, 1)
     try:
         return not any(report.failed for report in runtestprotocol(test, log=False))
+    except Exception:
+        if not hung:  # the alarm may go off in pytest's own reporting
+            raise
+        return False
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
 

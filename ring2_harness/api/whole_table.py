@@ -130,7 +130,6 @@ class _Whole:
         names = {}
         for role, source in evidence.by_role():
             kept = copy(source)
-            vars(kept).pop("document", None)
             if role == "run":
                 kept.name = _inside(path, evidence, source.name)
                 self._evidence.files.setdefault(kept.name, kept)

@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import random
 import zipfile
 from functools import partial
 
@@ -185,8 +186,19 @@ def test_a_key_that_only_kingfisher_knows_is_found_wherever_we_hand_it_text(scan
     key = made_up_key("xoxb-1234567890123-9876543210987-", 24).encode()
     found = [("SECRET_FOUND", 2)]
     assert scan(b"\xff\xfe\n" + key) == found
-    assert scan(b"postgresql://user:password@db.internal:5432/db\n" + key) == found
+    assert scan(b"\n" + key + b"\nmongodb://admin:admin123@localhost:27017") == found
     assert scan(b"words " * 50_000 + b"\n" + base64.b64encode(b"some words " * 30 + key)) == found
+
+
+def test_a_shape_that_only_kingfisher_knows_is_chance_inside_long_base64(scan):
+    key, noise = made_up_key("npm_"), base64.b64encode(random.Random(0).randbytes(900)).decode()
+    assert (scan(key), scan(f"{noise}/{key}/{noise}")) == ([("SECRET_FOUND", 1)], [])
+
+
+def test_a_short_first_row_and_a_later_piece_have_their_credential_column_read(scan):
+    rows = PIECE // 4000 + 9
+    text = f"api_key,note\n{PLAIN}\n" + f",{'x ' * 2000}\n" * rows + f"{PLAIN},x\n"
+    assert scan(text, "calls.csv") == [("SECRET_FOUND", 2), ("SECRET_FOUND", rows + 3)]
 
 
 def test_hits_keep_their_order_when_a_small_piece_follows_large_ones(scan):
