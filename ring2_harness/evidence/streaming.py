@@ -79,8 +79,8 @@ class Document:
 
     def _array(self, text: "_Text", key: Key) -> Iterator[tuple[Key, list[Any]]]:
         ends, count, end = _ENDS.setdefault(self._source, {}), 0, 0
-        for _ in text.members("[", "]"):
-            batch = text.batch("[]" if key is None else "[[]]")
+        for behind in text.members("[", "]"):
+            batch = text.batch("[]" if key is None else "[[]]", behind)
             if (count := count + len(batch)) >= self._enough and key in ends:
                 text.skip_to(ends[key])
             end = text.place
@@ -102,8 +102,8 @@ def entries(source: Source) -> Iterator[tuple[str, Any]]:
     """Each key and value of a document that starts as an object."""
     with _explained(source, allow_nan=False):
         text, seen = _Text(source, allow_nan=False), set[str]()
-        for _ in text.members("{", "}"):
-            if not seen.isdisjoint(batch := text.batch("{}")):
+        for behind in text.members("{", "}"):
+            if not seen.isdisjoint(batch := text.batch("{}", behind)):
                 raise ValueError
             seen.update(batch)
             yield from batch.items()
@@ -154,36 +154,39 @@ class _Text:
                 raise ValueError
         self._at = place - self._dropped
 
-    def members(self, opening: str, closing: str) -> Iterator[None]:
-        """Stops before each member, for the caller to read it, or several."""
+    def members(self, opening: str, closing: str) -> Iterator[int]:
+        """Stops before each member, for the caller to read it, or several. Gives the characters so far."""
         if not self.takes(opening):
             raise ValueError
         if self.takes(closing):
             return
-        yield
+        start = self.place
+        yield 0
         while self.takes(","):
-            yield
+            yield self.place - start
         if not self.takes(closing):
             raise ValueError
 
     def value(self, brackets: str) -> Any:
         return self._parsed(self._measured(), brackets)
 
-    def batch(self, brackets: str) -> Any:
+    def batch(self, brackets: str, behind: int) -> Any:
         """One or more members of an array, or with "{}" of an object.
 
         Measuring costs as much as parsing, so guess that a member ends where the text looks as it
         did between two earlier ones. A guess inside a string or a deeper value does not parse.
+        It reaches no further than the members `behind` it are long, so a short array costs little.
         """
         self.peek()
-        end = self._text.rfind(self._seam, self._at, self._at + _BATCH) + 1 if self._seam else 0
+        reach = min(self._at + min(behind, _BATCH), len(self._text))
+        end = self._text.rfind(self._seam, self._at, reach) + 1 if self._seam else 0
         if end:
             with suppress(ValueError):
                 found = self._parsed(self._text[self._at : end], brackets)
                 self._at = end
                 return found
-        # After a wrong guess, measure as far as it reached, so that no text is guessed at twice.
-        left, texts = end - self._at, list[str]()
+        # Without a right guess, measure as far as it reached, so that no text is guessed at twice.
+        left, texts = (end or reach) - self._at, list[str]()
         while not texts or (left > 0 and self.takes(",")):
             texts.append(self._measured())
             if brackets == "{}" and self.takes(":"):

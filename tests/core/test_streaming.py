@@ -3,6 +3,7 @@
 import json
 import random
 import tracemalloc
+from itertools import chain, product
 from unittest.mock import Mock
 
 import pytest
@@ -129,3 +130,20 @@ def test_memory_does_not_follow_the_length_of_the_array(monkeypatch):
     tracemalloc.stop()
     assert count == 4000
     assert peak < file.size / 5
+
+
+def test_many_short_arrays_are_not_each_parsed_far_past_their_end(monkeypatch):
+    monkeypatch.setattr(streaming, "_BATCH", 1 << 18)
+    document = {f"query {n}": ["a", "b", "c"] for n in range(1000)}
+    file = source(json.dumps(document))
+    monkeypatch.setattr(streaming, "parse_json", parse := Mock(wraps=streaming.parse_json))
+    assert streaming.shortened(file, 3) == document
+    assert sum(len(call.args[0]) for call in parse.call_args_list) < 5 * file.size
+
+
+def test_elements_that_all_begin_differently_still_come_in_batches(monkeypatch):
+    monkeypatch.setattr(streaming, "_BATCH", 1 << 18)
+    rows = [{"".join(letters): 1} for letters in product("abcdefghij", repeat=3)]
+    batches = [batch for _, batch in streaming.Document(source(json.dumps(rows))).batches(lambda _: True)]
+    assert [*chain(*batches)] == rows
+    assert len(batches) < 30  # each costs a search of the text ahead
