@@ -1,11 +1,12 @@
 """Telling runs, labels and their layouts apart by their first bytes."""
 
 import re
+from codecs import BOM_UTF8
 from typing import Any
 
 import jiter
 
-from ring2_harness.evidence import Evidence, Source
+from ring2_harness.evidence import Evidence, Source, tables
 from ring2_harness.formats.retrieval import columns
 
 # The fields of a JSON record. Of each kind, the first that is present counts.
@@ -18,12 +19,14 @@ LABEL_FIELDS = (
     "mathlib_dependencies",
     "needed_premise_ids",
 )
+HEAD = 1 << 20  # bytes that tell one JSON layout from another
 
 _CONTENT_FIELDS = (*RANKING_FIELDS, *LABEL_FIELDS)
 _MOST_CANDIDATES = 200
 # A dictionary of dictionaries with such a key is a table of results, keyed by item.
 _RESULT_COLUMNS = {"score", "outcome", "prediction"}
 _TREC_LINE = re.compile(rb"^[ \t]*\S+[ \t]+Q?0[ \t]+\S+[ \t]+[0-9]+[ \t]+\S+[ \t]+\S", re.MULTILINE)
+_JSON_LINES = re.compile(rb"\s*\{.*\}[ \t\r]*\n\s*\{")
 _MS_MARCO = re.compile(rb"(?:\S+\t\S+\t[0-9]+\r?\n){2}")
 
 
@@ -92,7 +95,19 @@ def records_in(document: Any) -> list[Any] | None:
 def is_dictionary(head: bytes) -> bool:
     """Whether its start already shows that it maps queries to their documents."""
     start = _start(head)
-    return isinstance(start, dict) and len(start) > 1 and start.keys().isdisjoint(_CONTENT_FIELDS)
+    if not isinstance(start, dict) or start.keys() & {*ID_FIELDS, *_CONTENT_FIELDS}:
+        return False
+    return len(start) > 1 and all(isinstance(docs, list | dict) for docs in start.values())
+
+
+def is_json_lines(source: Source) -> bool:
+    """Of a file that begins as JSON. The first line may be too long for its head to tell."""
+    if tables.real_kind(source) == "jsonl":
+        return True
+    head = source.head(HEAD)
+    if not head.lstrip().startswith(b"{") or is_dictionary(head):
+        return False
+    return _JSON_LINES.match(source.content().removeprefix(BOM_UTF8)) is not None
 
 
 def _start(head: bytes) -> Any:

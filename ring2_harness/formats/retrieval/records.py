@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from ring2_harness import schemas
-from ring2_harness.evidence import Source, streaming, tables
+from ring2_harness.evidence import Source, streaming
 from ring2_harness.findings import Finding, Pointer
 from ring2_harness.formats.retrieval import layout
 from ring2_harness.formats.retrieval.layout import ID_FIELDS, LABEL_FIELDS, RANKING_FIELDS
@@ -144,7 +144,7 @@ def _records(
     """Each sound record, with its place."""
     schema = schemas.shipped(f"retrieval/{kind}")
     found: Iterator[tuple[int | None, Pointer, Any]]
-    if tables.real_kind(source) == "jsonl":
+    if layout.is_json_lines(source):
         found = ((line, (), record) for line, record in source.records(findings))
     else:
         found = ((None, (step,), record) for step, record in _of_document(source, fields[0]))
@@ -161,7 +161,7 @@ def _records(
 
 def _of_document(source: Source, field: str) -> Iterator[tuple[str | int, Any]]:
     """Each record, with its index. An entry of a dictionary becomes a record too, with its key."""
-    head = source.head(1 << 20)
+    head = source.head(layout.HEAD)
     entries: Iterable[tuple[str, Any]]
     if head.lstrip().startswith(b"["):
         batches = streaming.Document(source).batches(lambda _: True)
