@@ -71,8 +71,8 @@ class Source:
                 if tap.count > self.size:
                     break
                 yield block
-            while tap.count <= self.size and tap.read(65536):
-                pass
+            while stream is not tap and tap.count <= self.size and tap.read(65536):
+                pass  # what follows the packed data is hashed too
         if not tap.saw_what_was_hashed() or tap.count != self.size:
             raise Unreadable(Finding("RING2_FILE_CHANGED", "It changed while it was read.", self.name))
 

@@ -239,3 +239,21 @@ def test_an_answer_key_may_hold_labels_and_a_file_beside_the_run_any_field(tmp_p
 )
 def test_under_a_vague_name_a_value_must_be_long_and_turn_three_times(scan, value, secret):
     assert bool(scan(f"the secret: {value}")) == secret
+
+
+def test_small_files_that_are_searched_together_keep_their_own_findings(tmp_path):
+    rng, expected = random.Random(0), []
+    for number in range(300):
+        lines = ["words " * rng.randrange(400) for _ in range(rng.randrange(1, 9))]
+        if rng.random() < 0.3:
+            line = rng.randrange(len(lines))
+            lines[line] = KEY
+            expected.append((f"{number:03}.txt", line + 1))
+        write(tmp_path / f"{number:03}.txt", "\n".join(lines) + rng.choice(["", "\n", " \\"]))
+    assert [(f.file, f.line) for f in scanner().findings(gather(tmp_path, Limits()))] == expected
+
+
+@pytest.mark.parametrize("end", ["api_key = ", "serve --api-key", '{"api_key": "', "Authorization: Bearer"])
+def test_the_end_of_one_file_names_nothing_in_the_next(scan, tmp_path, end):
+    write(tmp_path / "a.txt", end)
+    assert scan(PLAIN, "b.txt") == []

@@ -53,11 +53,9 @@ class Scanner:
             for index, hit in self._hits_by_text(names)
             if hit.code != secrets.HOST_PATH
         ]
-        for source, plan in plans.items():
-            if source not in self._seen:
-                self._seen[source] = self._scan(source, *plan)
-            found += self._seen[source]
-        return found
+        for sources, rules, searches in plans:
+            self._seen |= self._scan(sources, rules, searches)
+        return found + [finding for _, source in evidence.by_role() for finding in self._seen.get(source, ())]
 
     def learn(self, other: "Scanner") -> None:
         """Withhold the secrets that another scanner has found, too."""
@@ -74,42 +72,54 @@ class Scanner:
 
     def _hits_by_text(self, texts: Sequence[str]) -> searching.Hits:
         lines = "\n".join(text.replace("\n", " ") for text in texts).encode(errors="replace")
-        hits = searching.hits(Piece("", 0, lines), self._for_names or searching.searches(self._canaries))
+        hits = searching.hits(lines, self._for_names or searching.searches(self._canaries))
         return self._noted([(index, hit) for index, hit in hits if hit.code in secrets.CODES])
 
-    def _plans(self, evidence: Evidence) -> dict[Source, tuple[FieldRules, list[Search]]]:
-        """How each file is searched. All is compiled here, while Kingfisher's rules are still loading."""
-        scanned: dict[FieldRules, list[Source]] = {}
+    def _plans(self, evidence: Evidence) -> list[tuple[list[Source], FieldRules, list[Search]]]:
+        """How the new files are searched. All is compiled here, while Kingfisher's rules are loading."""
+        alike: dict[tuple[tuple[str, ...], FieldRules], list[Source]] = {}
         for role, source in evidence.by_role():
             own = evidence.files.get(source.name) is source  # even if an option names it too
-            if own or role != "train":  # training data outside the run is never published with it
+            # Training data outside the run is never published with it.
+            if source not in self._seen and (own or role != "train"):
                 groups = self._forbids(source.name) if own else frozenset()
                 groups -= {"labels", "oracle"} if role == "labels" else set()
-                scanned.setdefault(rules_for(groups, self._added), []).append(source)
-        plans = {}
-        for rules, sources in scanned.items():
-            searches = searching.searches(self._canaries, rules, sum(source.size for source in sources))
-            self._for_names = self._for_names or searches[:1]
-            for source in sources:
-                # A policy has to spell out its own canaries.
-                spared = source.name == IN_RUN and self._canaries
-                plans[source] = rules, searching.searches((), rules) if spared else searches
-        return {source: plans[source] for _, source in evidence.by_role() if source in plans}
+                canaries = () if source.name == IN_RUN else self._canaries  # a policy spells out its own
+                alike.setdefault((canaries, rules_for(groups, self._added)), []).append(source)
+        plans = []
+        for (canaries, rules), sources in alike.items():
+            searches = searching.searches(canaries, rules, sum(source.size for source in sources))
+            if canaries == self._canaries:
+                self._for_names = self._for_names or searches[:1]
+            plans.append((sources, rules, searches))
+        return plans
 
-    def _scan(self, source: Source, rules: FieldRules, searches: list[Search]) -> list[Finding]:
-        found: dict[Finding, None] = {}
+    def _scan(
+        self, sources: list[Source], rules: FieldRules, searches: list[Search]
+    ) -> dict[Source, list[Finding]]:
+        found: dict[Source, list[Finding]] = {source: [] for source in sources}
+        unreadable: dict[Source, Finding] = {}
+
+        def texts() -> Iterator[tuple[tuple[Source, str], Piece]]:
+            for source in sources:
+                try:
+                    for piece in with_columns_as_fields(pieces(source), rules):
+                        if self._stop.is_set():
+                            raise CancelledError
+                        yield (source, piece.file), piece
+                except Unreadable as error:
+                    unreadable[source] = error.finding
+
         counts = Counter[tuple[str, str]]()
-        try:
-            for file, hits in searching.in_order(with_columns_as_fields(pieces(source), rules), searches):
-                if self._stop.is_set():
-                    raise CancelledError
-                for line, hit in self._noted(hits):
-                    counts[file, hit.code] += 1
-                    if counts[file, hit.code] <= (1 if hit.code == secrets.HOST_PATH else _MOST_HITS):
-                        found[Finding(hit.code, hit.message, file, line)] = None
-        except Unreadable as error:
-            found[error.finding] = None
-        return list(found)
+        for (source, file), hits in searching.in_order(texts(), searches):
+            for line, hit in self._noted(hits):
+                counts[file, hit.code] += 1
+                if counts[file, hit.code] <= (1 if hit.code == secrets.HOST_PATH else _MOST_HITS):
+                    found[source].append(Finding(hit.code, hit.message, file, line))
+        for source, finding in unreadable.items():
+            found[source].append(finding)
+        # Pieces overlap, so a hit may come twice.
+        return {source: list(dict.fromkeys(own)) for source, own in found.items()}
 
     def _noted(self, hits: searching.Hits) -> searching.Hits:
         self._secrets.update(hit.secret for _, hit in hits if hit.secret)
