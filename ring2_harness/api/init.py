@@ -1,6 +1,7 @@
 """A starter policy for a run. It holds the names of columns, and none of the run's values."""
 
 import json
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,7 +20,7 @@ _MEANINGS = {
     "judge": "tells apart the verdicts on one item",
     "score": "a number, or a list of attempts; a missing one counts as zero",
     "outcome": "true or false",
-    "verdicts": "a list, or one verdict in each row",
+    "verdicts": "votes, or attempts for pass@k: a list, or one in each row",
     "ranked": "the retrieved ids, best first",
     "needed": "the relevant ids",
     "prediction": "compared with the label",
@@ -34,6 +35,7 @@ _START = """\
 """
 _CLAIMS = """
 # The published numbers, in quotes, with the digits as printed. `ring2 score` lists the names.
+# For a gate that compares releases with `ring2 diff`, give them with --claim instead.
 [claims]
 # "NAME" = "64.5%"
 
@@ -86,11 +88,15 @@ def init(path: StrPath, out: StrPath | None = "ring2.toml") -> str:
 
 
 def _fields(evidence: Evidence, scanner: Scanner) -> Iterator[str]:
-    fields, others = guess.guess(shards.candidates(evidence, (), []))
+    fields, others, columns = guess.guess(shards.candidates(evidence, (), []))
     if not fields and not others:
         raise CannotStart("No known layout here, and no table with a column that could be a result.")
-    unsafe = scanner.unsafe([*fields.values(), *others])
+    unsafe = scanner.unsafe([*fields.values(), *others, *columns])
     yield "\n# A guess. Each value is a column or a JMESPath; @file and @folder name the row's shard."
+    listed = ", ".join(column for column in columns if column not in unsafe)
+    yield from textwrap.wrap(
+        listed, 100, initial_indent="# Columns: ", subsequent_indent="#   ", break_on_hyphens=False
+    )
     yield "[fields]"
     for role, meaning in _MEANINGS.items():
         if role in fields and fields[role] not in unsafe:

@@ -1,5 +1,6 @@
 """Options and endings that several commands share."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -14,7 +15,8 @@ def pairs(context: click.Context, option: click.Parameter, texts: Sequence[str])
     """NAME=VALUE. A metric's name may hold "=" too, as in P(rel=2)@10=0.5, and so may a JMESPath."""
     split = [text.partition("=") if option.name == "fields" else text.rpartition("=") for text in texts]
     if not all(name and value for name, _, value in split):
-        raise click.BadParameter(f"write it as {option.metavar}")
+        hint = ", or give a file with --claims" * (option.name == "claims")
+        raise click.BadParameter(f"write it as {option.metavar}{hint}")
     return [(name.strip(), value) for name, _, value in split]
 
 
@@ -23,6 +25,12 @@ def mapping(context: click.Context, option: click.Parameter, texts: Sequence[str
     if len(found) < len(texts):
         raise click.BadParameter("one name is given twice")
     return found
+
+
+def _claims_file(context: click.Context, option: click.Parameter, text: str | None) -> str | None:
+    if text and "=" in text and not os.path.lexists(text):
+        raise click.BadParameter("there is no such file. For one number, use --claim NAME=VALUE")
+    return text
 
 
 def options(*each: Callable[[Any], Any]) -> Callable[[_Command], _Command]:
@@ -45,7 +53,7 @@ reading = options(
         metavar="ROLE=EXPR",
         multiple=True,
         callback=mapping,
-        help="Map a table's column to a role.",
+        help="Map a table's column to a role, as in id=task_id or score=passed.",
     ),
     policy,
     click.option("--format", metavar="NAME", help="Read the run as this format, without recognising it."),
@@ -61,7 +69,11 @@ auditing = options(
         help="A published number, as printed.",
     ),
     click.option(
-        "--claims", "claims_file", metavar="FILE", help="A printed table: Markdown, LaTeX, CSV and more."
+        "--claims",
+        "claims_file",
+        metavar="FILE",
+        callback=_claims_file,
+        help="A printed table: Markdown, LaTeX, CSV and more.",
     ),
     click.option("--row", metavar="NAME", help="The row of that table that is about this run."),
     click.option("--manifest", metavar="FILE", help="A SHA256SUMS file that the run must match."),

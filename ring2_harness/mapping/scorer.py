@@ -4,6 +4,7 @@ import math
 import re
 import statistics
 from collections.abc import Callable, Sequence
+from difflib import get_close_matches
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -50,6 +51,7 @@ _SUMMARIES: dict[str, Callable[[list[float]], float | None]] = {
     "max": max,
 }
 _AT_K = re.compile(r"(pass@|pass\^|solved@|avg@|pessimistic@|majority@|any@)([1-9][0-9]{0,6})")
+_USUAL = ("mean", "accuracy", "count", "ratio", *_SUMMARIES, *verdicts.VOTES, *classes.BINARY)
 
 
 class TableScorer(Scorer):
@@ -71,12 +73,19 @@ class TableScorer(Scorer):
         return [*_CHOICES, *(ranking.choices(self._locate(name)[1]) if ranking else ())]
 
     def advice(self, name: str) -> str:
+        part, _, metric = _plain(self._locate(name)[1]).rpartition("/")
+        if part and part not in verdicts.VOTES:
+            return "What stands before its / is no group or split. `ring2 score` lists those that are mapped."
         if _AT_K.search(name.lower()):
             return "It needs k attempts or more at every problem, each a pass or a fail; see `sample`."
         if self._two_classes and _plain(name.rpartition("/")[2]) in classes.BINARY:
             return 'It needs the positive class: add table = { positive = "CLASS" } to the --policy file.'
         if "ranked" in self.table:
             return f"{ranking_names.ADVICE} A formula of your own needs [[recipes]] in the --policy file."
+        _, at, k = metric.partition("@")
+        known = [f"{kind}@{k}" for kind in ("pass", "avg", "solved")] if at and k.isdigit() else _USUAL
+        if metric not in known and (nearest := get_close_matches(metric, known, 1, 0.8)):
+            return f"Did you mean `{nearest[0]}`?"
         return (
             "`ring2 score` lists what the mapped columns give; map others with --field ROLE=EXPR. For a "
             'formula of your own, add [[recipes]] with name = "NAME", metric = "mean" (or sum, ratio, ...) '

@@ -33,7 +33,9 @@ _READERS: dict[str, Callable[[Any], Any]] = {
 
 def expressions(fields: Mapping[str, str]) -> dict[str, Expression]:
     if any(role not in ROLES for role in fields):
-        raise CannotStart(f"The mapping names an unknown role. The roles are: {', '.join(ROLES)}.")
+        swapped = any(role not in ROLES and text in ROLES for role, text in fields.items())
+        hint = " The role comes first, as in id=task_id." * swapped
+        raise CannotStart(f"The mapping names an unknown role.{hint} The roles are: {', '.join(ROLES)}.")
     found = {role: Expression(text) for role, text in fields.items()}
     if fixed := [role for role in RESULTS if role in found and found[role].constant]:
         raise CannotStart(f"The mapping for `{fixed[0]}` must read a field of the records.")

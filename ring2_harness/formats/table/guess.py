@@ -6,21 +6,23 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
+from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from ring2_harness.evidence import Source, tables
 from ring2_harness.findings import Unreadable
 from ring2_harness.mapping import cells
-from ring2_harness.mapping.table import RESULTS
+from ring2_harness.mapping.table import KEYS, RESULTS
 
-_ROWS, _DEPTH = 2000, 3
-_NAME = re.compile(r"[^\W\d][\w .()@/+-]{0,63}")
+_FILES, _ROWS, _DEPTH = 50, 2000, 3
+_NAME = re.compile(r"[^\W\d][\w .()@/+?%-]{0,63}")
 Columns = dict[str, list[Any]]  # by expression
 
 
 class Guess(NamedTuple):
     fields: dict[str, str]
     others: list[str]  # further columns that could be a score
+    columns: list[str]
 
 
 def _is_truth(value: Any) -> bool:
@@ -72,13 +74,38 @@ _CUES: dict[str, tuple[str, Callable[[Any], bool]]] = {
 
 
 def guess(sources: Sequence[Source]) -> Guess:
-    """From the first of the files that has a likely result."""
-    guesses = []
-    for source in sources[:50]:
-        guesses.append(_from_columns(_columns(source)))
-        if any(role in guesses[-1].fields for role in RESULTS):
-            return guesses[-1]
-    return max(guesses, key=lambda one: len(one.others), default=Guess({}, []))
+    """From the largest file that has a likely result. A summary saved beside the rows is smaller."""
+    guesses, largest = [], sorted(sources, key=lambda source: -source.size)[:_FILES]
+    for position, source in enumerate(largest, 1):
+        columns = _columns(source)
+        guesses.append(found := _from_columns(columns))
+        if any(role in found.fields for role in RESULTS):
+            if shard := _shard_of_each_run(found.fields, source, columns, largest[position:]):
+                found.fields["group"] = shard
+            return found
+    return max(guesses, key=lambda one: len(one.others), default=Guess({}, [], []))
+
+
+def _shard_of_each_run(
+    fields: dict[str, str], source: Source, columns: Columns, others: Sequence[Source]
+) -> str | None:
+    """`@folder` or `@file`, if another file has results for the same items, as with one for each model."""
+    if "id" not in fields:
+        return None
+    keys = [fields[role] for role in (*KEYS, "judge") if role in fields]
+
+    def items(table: Columns) -> set[str]:
+        alike = table.keys() >= {*fields.values()}
+        return set(map(str, zip(*(table[key] for key in keys), strict=True))) if alike else set()
+
+    own, twins = items(columns), []
+    for other in others:
+        theirs = items(_columns(other))
+        if 2 * len(own & theirs) > min(len(own), len(theirs)):
+            twins.append(PurePosixPath(other.name).parent)
+    if not twins:
+        return None
+    return "@file" if PurePosixPath(source.name).parent in twins else "@folder"
 
 
 def _from_columns(columns: Columns) -> Guess:
@@ -89,7 +116,7 @@ def _from_columns(columns: Columns) -> Guess:
             for start in (r"(.*\.)?", r"(.*[._])?")
             for cue in cues.split()
             for path in columns
-            if re.fullmatch(start + cue, tables.fold(path.replace('"', "").replace("[*].", "_")))
+            if re.fullmatch(start + cue, _plain(path))
             and path not in fields.values()
             and _mostly(fits, columns[path])
             and (role != "id" or _tells_apart(path, columns[path], fields))
@@ -101,7 +128,13 @@ def _from_columns(columns: Columns) -> Guess:
     lists = [path for path in others if type(columns[path][0]) is list]
     if lists and not any(role in fields for role in RESULTS):
         fields["score"] = others.pop(others.index(lists[0]))
-    return Guess(fields, others[:12])
+    # With no known name among them, the "columns" may be the first row of a sheet that has no header.
+    return Guess(fields, others[:12], list(columns)[:40] if fields else [])
+
+
+def _plain(path: str) -> str:
+    """Without the marks that a sheet's header may end in, as in `Correct?` and `Score (%)`."""
+    return tables.fold(path.replace('"', "").replace("[*].", "_").rstrip(" ?(%)"))
 
 
 def _drop_unlikely(fields: dict[str, str], columns: Columns) -> None:
