@@ -22,6 +22,12 @@ class _Commands(click.Group):
         command: click.Command = import_module(f"{__name__}.{cmd_name}").command
         return command
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Each summary in full, where click would cut it to one line."""
+        commands = (self.get_command(ctx, name) for name in self.list_commands(ctx))
+        with formatter.section("Commands"):
+            formatter.write_dl([(c.name or "", c.get_short_help_str(200)) for c in commands if c])
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)

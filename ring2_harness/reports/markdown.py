@@ -23,7 +23,7 @@ def _blocks(receipt: Receipt) -> Iterator[str]:
     mark = "✅" if receipt["status"] == "PASS" else "❌"
     yield f"## {mark} ring2 {receipt['command']}: {receipt['status']}"
     yield f"{words.tally(receipt)} {words.scope(receipt)}."
-    yield _list(map(_prose, receipt["notes"]))
+    yield _list(map(_prose, words.notes(receipt)))
     for header, rows, notes in islice(marked(receipt), _MOST_TABLES):
         cells = [[_code(row[0][0]), *(_cell(*cell) for cell in row[1:])] for row in rows]
         yield _table([*map(_code, header)], cells)

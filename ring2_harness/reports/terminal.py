@@ -19,6 +19,7 @@ _STYLES = {"match": "green", "mismatch": "bold red", "unverifiable": "bold yello
 _MOST_MATCHES = 10
 _MOST_FAULTS = 50
 _MOST_PLACES = 5  # for one code
+_LONG_MESSAGE = 60  # characters; a longer one is not repeated line after line
 
 
 def show_receipt(receipt: Receipt) -> None:
@@ -86,7 +87,7 @@ def print_table(console: Console, header: Sequence[str], rows: Iterable[Sequence
 
 
 def _notes(console: Console, receipt: Mapping[str, Any]) -> None:
-    for note in receipt["notes"]:
+    for note in words.notes(receipt):
         console.print(Text(note, style="yellow"))
 
 
@@ -124,12 +125,16 @@ def _findings(console: Console, receipt: Mapping[str, Any]) -> None:
     for code, severity, fix, total, found in words.groups(receipt):
         style = "bold red" if severity == "error" else "bold yellow"
         console.print(Text.assemble("\n", (f"{severity} {code}", style), f" ({total:,})" * (total > 1)))
-        lines = [
-            Text.assemble((f"{at}: " if (at := words.place(f)) else "", "cyan"), f["message"]) for f in found
-        ]
+        lines = [*map(_finding, found, [None, *found])]
         lines[_MOST_PLACES:] = [Text(f"and {total - _MOST_PLACES:,} more", "dim")] * (total > _MOST_PLACES)
         for line in [*lines, Text(f"Fix: {fix}")]:
             console.print(Padding.indent(line, 2))
+
+
+def _finding(finding: Mapping[str, Any], above: Mapping[str, Any] | None) -> Text:
+    at, message = words.place(finding), finding["message"]
+    repeated = at and above and above["message"] == message and len(message) > _LONG_MESSAGE
+    return Text.assemble((f"{at}: " if at else "", "cyan"), ("The same.", "dim") if repeated else message)
 
 
 def _convention(receipt: Mapping[str, Any]) -> str:

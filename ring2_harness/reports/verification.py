@@ -34,6 +34,5 @@ def show(result: Mapping[str, Any]) -> None:
         if names := receipt["headline"]:
             rows = ([printable(name), words.figure(receipt["metrics"][name])] for name in names)
             print_table(console, ["Figures", ""], rows)
-        waived = [f"Waived {w['code']}: {w['reason']}" for w in receipt["waivers"] if w["findings"]]
-        for note in (*receipt["notes"], *waived):
+        for note in words.notes(receipt):
             console.print(Text(printable(note), "yellow"))

@@ -1,11 +1,16 @@
 """How every report words a number, a place or a verdict."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Mapping
+from difflib import get_close_matches
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from ring2_harness.codes import registry
 from ring2_harness.receipt import Receipt
+
+_NAMES_A_FIGURE = ("RING2_CLAIM_UNVERIFIABLE", "RING2_POLICY_RULE_UNUSED")
 
 
 class Group(NamedTuple):
@@ -29,7 +34,14 @@ def claimed(claim: Mapping[str, Any]) -> str:
 
 
 def recomputed(claim: Mapping[str, Any]) -> str:
-    return "-" if claim["verdict"] == "unverifiable" else figure(claim["recomputed"])
+    """A rate is given as a percentage too, beside a claim that reads as one."""
+    if claim["verdict"] == "unverifiable":
+        return "-"
+    value = claim["recomputed"]
+    is_rate = isinstance(value, float) and 0 < value <= 1
+    if claim["printed"] and is_rate and 10 * value < (claim["claimed"] or 0) <= 100:
+        return f"{figure(value)} ({figure(100 * value)}%)"
+    return figure(value)
 
 
 def place(finding: Mapping[str, Any]) -> str:
@@ -79,6 +91,16 @@ def tally(receipt: Receipt) -> str:
     return ", ".join([*parts, *allowances(receipt)]).capitalize() + "."
 
 
+def notes(receipt: Mapping[str, Any]) -> list[str]:
+    """What a reader must know beside the verdict. `score` gives no waivers, and `verify` no findings."""
+    waivers = (waiver for waiver in receipt.get("waivers", ()) if waiver["findings"])
+    found = [*receipt["notes"], *(f"Waived {waiver['code']}: {waiver['reason']}" for waiver in waivers)]
+    faults = {f["code"] for f in receipt.get("findings", ()) if f["severity"] == "error"}
+    if receipt["metrics"] and any(registry()[code].check in ("schemas", "records") for code in faults):
+        found.append("The records or their mapping have errors. Mend those before you trust a figure here.")
+    return found
+
+
 def allowances(receipt: Receipt) -> list[str]:
     """What the auditor's policy let through."""
     allowed = {
@@ -99,8 +121,21 @@ def distinct_claims(receipt: Receipt) -> list[Mapping[str, Any]]:
 def groups(receipt: Mapping[str, Any]) -> list[Group]:
     """Of a receipt, or of what `ring2 score` gives, which has no counts."""
     counts = receipt.get("finding_counts", {})
-    by_code = ((code, list(same)) for code, same in groupby(receipt["findings"], lambda f: f["code"]))
+    findings = (_with_nearest_name(finding, receipt["metrics"]) for finding in receipt["findings"])
+    by_code = ((code, list(same)) for code, same in groupby(findings, lambda f: f["code"]))
     return [
         Group(code, same[0]["severity"], same[0]["fix"], counts.get(code, len(same)), same)
         for code, same in by_code
     ]
+
+
+def _with_nearest_name(finding: Mapping[str, Any], metrics: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A typed name that is a letter or so off one of the receipt's. Other digits mean another figure."""
+    name = finding["item"]
+    if finding["code"] not in _NAMES_A_FIGURE or not name or name in metrics or finding["pointer"]:
+        return finding
+    digits = re.findall(r"\d+", name)
+    nearest = get_close_matches(name, [one for one in metrics if re.findall(r"\d+", one) == digits], 1, 0.9)
+    if not nearest or f"`{nearest[0]}`" in finding["message"]:
+        return finding
+    return {**finding, "message": f"Did you mean `{nearest[0]}`? {finding['message']}"}

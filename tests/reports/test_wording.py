@@ -1,0 +1,59 @@
+"""What a person reads: on the terminal, in summary.md and in report.html."""
+
+import pytest
+
+from makers.table_run import write_jsonl
+from support import FIXTURES, audit, ring2, write
+
+ROWS = [{"id": n, "score": n % 2} for n in range(10)]
+
+
+@pytest.fixture
+def shown(tmp_path):
+    def run(path, *options):
+        printed = ring2("audit", path, *options, "--out", tmp_path / "out").output
+        return [printed, *((tmp_path / "out" / n).read_text("utf-8") for n in ("summary.md", "report.html"))]
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("claim", "as_percentage"),
+    [("mean=50.0", True), ("mean=48%", True), ("mean=0.50", False), ("mean=1.2", False)],
+)
+def test_a_rate_is_shown_on_the_scale_of_its_claim(shown, tmp_path, claim, as_percentage):
+    for text in shown(write_jsonl(tmp_path / "a.jsonl", ROWS), "--claim", claim):
+        assert ("0.5 (50%)" in text) == as_percentage
+
+
+def test_a_waiver_stands_beside_the_verdict(shown, tmp_path):
+    path = write_jsonl(tmp_path / "a.jsonl", ROWS)
+    content = audit(path, claims={"mean": "0.60"})["findings"][0]["content"]
+    waiver = f'[[waivers]]\ncode = "RING2_CLAIM_MISMATCH"\ncontent = "{content}"\nreason = "Erratum filed"'
+    for text in shown(path, "--claim", "mean=0.60", "--policy", write(tmp_path / "p.toml", waiver)):
+        assert text.index("Erratum filed") < text.index("Claimed")
+
+
+@pytest.mark.parametrize("repeats", [0, 1])
+def test_figures_from_faulty_records_come_with_a_caution(shown, tmp_path, repeats):
+    path = write_jsonl(tmp_path / "a.jsonl", ROWS + ROWS * repeats)
+    for text in [*shown(path, "--claim", "mean=0.60"), ring2("score", path).output]:
+        assert ("before you trust a figure" in text) == bool(repeats)
+
+
+def test_many_findings_of_one_code_stay_short(shown, tmp_path):
+    printed, _, page = shown(write_jsonl(tmp_path / "a.jsonl", ROWS * 4), "--claim", "mean=0.50")
+    assert (printed.count("An earlier row"), printed.count("]: The same.")) == (1, 4)
+    assert "15 more, of 30 findings in all</summary>" in page
+
+
+def test_a_mistyped_figure_is_answered_with_the_nearest_name(shown, tmp_path):
+    run = FIXTURES / "ring2-arithmetic"
+    policy = write(tmp_path / "p.toml", '[[thresholds]]\nmetric = "mean_recal_at_k"\nmin = 0.7')
+    for options in (("--policy", policy), ("--claim", "mean_recal_at_k=0.725")):
+        assert "Did you mean `mean_recall_at_k`?" in shown(run, *options)[0]
+    assert "Did you mean" not in shown(run, "--claim", "mean_recall_at_k5=0.725")[0]
+
+
+def test_the_help_cuts_no_summary_short():
+    assert "..." not in ring2("--help").output.partition("Commands:")[2]
