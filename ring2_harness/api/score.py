@@ -1,5 +1,6 @@
 """A run's figures, with no verdict."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -53,5 +54,6 @@ def score(
         "metrics": build.metrics(figures or run.metrics),
         "counts": run.counts,
         "findings": build.findings(broken, job.policy, Contents(job.evidence, job.policy)),
+        "finding_counts": dict(sorted(Counter(finding.code for finding in broken).items())),
     }
     return redacted(result, scanner.unsafe)

@@ -81,12 +81,15 @@ def relative_name(recorded: str) -> str | None:
 
 def open_file(path: Path, limits: Limits) -> Source:
     """One file that the user named."""
+    typed = path.name if path.is_absolute() else path.as_posix()
     try:
         status = path.stat()
     except OSError as error:
-        raise CannotStart(f"Cannot open {path.name}: {error.strerror}.") from None
+        raise CannotStart(f"Cannot open {typed}: {error.strerror}.") from None
+    if stat.S_ISDIR(status.st_mode):
+        raise CannotStart(f"{typed} is a folder. Name a file in it.")
     if not stat.S_ISREG(status.st_mode):
-        raise CannotStart(f"{path.name} is not a plain file. Save a pipe's content to a file first.")
+        raise CannotStart(f"{typed} is not a plain file. Save a pipe's content to a file first.")
     return Source(normal(path.name), status.st_size, partial(_open_plain, str(path)), limits)
 
 

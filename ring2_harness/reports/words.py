@@ -119,14 +119,11 @@ def distinct_claims(receipt: Receipt) -> list[Mapping[str, Any]]:
 
 
 def groups(receipt: Mapping[str, Any]) -> list[Group]:
-    """Of a receipt, or of what `ring2 score` gives, which has no counts."""
-    counts = receipt.get("finding_counts", {})
+    """Of a receipt, or of what `ring2 score` gives."""
+    counts = receipt["finding_counts"]
     findings = (_with_nearest_name(finding, receipt["metrics"]) for finding in receipt["findings"])
     by_code = ((code, list(same)) for code, same in groupby(findings, lambda f: f["code"]))
-    return [
-        Group(code, same[0]["severity"], same[0]["fix"], counts.get(code, len(same)), same)
-        for code, same in by_code
-    ]
+    return [Group(code, same[0]["severity"], same[0]["fix"], counts[code], same) for code, same in by_code]
 
 
 def _with_nearest_name(finding: Mapping[str, Any], metrics: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -96,3 +96,16 @@ def test_help_loads_no_heavy_library():
 def test_a_file_that_the_format_would_ignore_is_refused(option):
     result = ring2("audit", FIXTURES / "lm-eval-dummy", option, FIXTURES / "retrieval-trec/qrels.txt")
     assert (result.exit_code, option in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("policy", "said"), [("audit", "audit is a folder"), ("audit/a.toml", "open audit/a.toml")]
+)
+def test_a_wrong_path_is_shown_as_typed(tmp_path, monkeypatch, policy, said):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "audit").mkdir()
+    assert said in ring2("audit", FIXTURES / "ring2-arithmetic", "--policy", policy).output
+
+
+def test_score_counts_the_findings_that_it_does_not_list(tmp_path):
+    assert "REPEATED (30)" in ring2("score", write(tmp_path / "a.csv", "id,score\n" + "a,1\n" * 31)).output

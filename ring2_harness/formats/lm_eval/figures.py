@@ -200,7 +200,7 @@ def _advice(key: Key, column: Column, published: Any = None) -> str:
     name = plain_name(key.metric)
     if type(column.example) is not list:
         return mapping.advice(f'score = "{name}"').replace("NAME", name, 1)
-    way = "macro"
+    way = next((one for one in _AVERAGES if one in name.lower()), "macro")
     if len(column.values) == len(column.ids) and (claimed := number(published)) is not None:
         fitting = (
             one for one in _AVERAGES if math.isclose(aggregations.f1(column.values, one) or 0, claimed)
