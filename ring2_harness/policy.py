@@ -26,6 +26,14 @@ _COMPUTES = re.compile(
     """,
     re.VERBOSE,
 )
+# A schema's complaint, in the words of TOML.
+_TOML_HINTS = {
+    "of type array": ' Write a list as name = ["..."], and each entry of a list of tables under [[name]].',
+    "of type object": " Write it under [name], with single brackets.",
+    "of type string": " Put it in quotes.",
+    "of type number": " Write it without quotes or a percent sign.",
+    "pattern = ^RING2_": " Give a code in full, as `ring2 explain` lists it.",
+}
 
 
 @dataclass(frozen=True)
@@ -128,7 +136,9 @@ def _read(source: Source, find: Callable[[str], Source], *, trusted: bool) -> di
         raise bad("This is not TOML made of strings, numbers and tables.", line and int(line[1])) from None
     if not valid:
         at, why = next(schema.faults(settings, name_unknown_keys=trusted), ((), "does not fit the schema"))
-        raise bad(f"{'.'.join(map(str, at if trusted else at[:1])) or 'The policy'} {why}.")
+        place = ".".join(map(str, at if trusted else at[:1])) or "The policy"
+        hint = next((hint for sign, hint in _TOML_HINTS.items() if sign in why), "")
+        raise bad(f"{place} {why}.{hint}")
     if unknown := _unknown_codes(settings):
         raise bad(f"{unknown[0] if trusted else 'A code'} is not a finding code. `ring2 explain` lists them.")
     if fixed := [code for code in settings.get("warn", ()) if not registry()[code].adjustable]:

@@ -121,3 +121,18 @@ def test_a_policy_kept_in_the_run_can_hold_a_waiver_for_it(run):
     options = {"policy": write(run / "ring2.toml", ""), "claims": {"problem_count": "31"}}
     write(run / "ring2.toml", waiver(audit(run, **options)["findings"][0]))
     assert audit(run, **options)["status"] == "PASS"
+
+
+@pytest.mark.parametrize(
+    ("text", "hint"),
+    [
+        ('[thresholds]\nmetric = "x"\nmin = 1', r"\[\[name\]\]"),
+        ('[[claims]]\nx = "1"', "single brackets"),
+        ("claims.x = 0.5", "in quotes"),
+        ('[[thresholds]]\nmetric = "x"\nmin = "50%"', "without quotes"),
+        ('block = ["host_path"]', "in full"),
+    ],
+)
+def test_a_slip_in_toml_is_told_how_to_mend(run, tmp_path, text, hint):
+    with pytest.raises(CannotStart, match=hint):
+        audit(run, policy=write(tmp_path / "policy.toml", text))
