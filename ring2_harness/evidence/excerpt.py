@@ -77,7 +77,7 @@ def _start(source: Source) -> bytes:
         return buffer.getvalue()
     if kind == "json":
         with suppress(Unreadable):  # then it is only text that begins with a bracket
-            return json.dumps(_cut(streaming.shortened(source, _ROWS)), ensure_ascii=False).encode()
+            return json.dumps(_cut(streaming.shortened(source, _ROWS, _NAMES)), ensure_ascii=False).encode()
     lines = _first((line for _, line in source.lines()), len)
     return b"".join(lines)[: 16 * _ENOUGH_BYTES]  # a binary file may be one line
 

@@ -10,6 +10,7 @@ from ring2_harness.findings import Finding, Pointer, Unreadable
 
 _ROW_HOLDERS = ("results", "rows", "records", "items", "samples", "data", "examples", "predictions")
 _HELD_WHOLE = 64 << 20  # bytes. Finding the list in a larger object takes a pass of its own.
+_MOST_MEMBERS = 1000  # an object with more is likely keyed by id, and is held whole
 
 
 def find(
@@ -18,10 +19,8 @@ def find(
     """The place of the rows, and each row with its step from there."""
     if not within and source.head().lstrip().startswith(b"["):
         return (), enumerate(_streamed(source, None))
-    if not within and source.size > _HELD_WHOLE:
-        outline = streaming.shortened(source, 1)
-        if type(outline) is dict and len(firsts := _first_rows(outline)) == 1:
-            return tuple(firsts), enumerate(_streamed(source, *firsts))
+    if not within and source.size > _HELD_WHOLE and (key := _only_table(source)) is not None:
+        return (key,), enumerate(_streamed(source, key))
     document = source.json(allow_nan=True)
     at: Pointer = ()
     if within:
@@ -39,9 +38,20 @@ def _streamed(source: Source, key: str | None) -> Iterator[Any]:
         yield from batch
 
 
+def _only_table(source: Source) -> str | None:
+    """The key of the rows, where the start of each member shows that no other could hold any."""
+    outline = streaming.shortened(source, 1, _MOST_MEMBERS)
+    if type(outline) is not dict or len(outline) >= _MOST_MEMBERS or [None] in outline.values():
+        return None
+    keys = list(_first_rows(outline))
+    return keys[0] if len(keys) == 1 else None
+
+
 def _first_rows(document: dict[str, Any]) -> dict[str, Any]:
-    """The first row of each member that is a list of objects."""
-    return {key: v[0] for key, v in document.items() if type(v) is list and v and type(v[0]) is dict}
+    """The first row of each member that is a list of objects. A failed item may be a null before it."""
+    lists = ((key, value) for key, value in document.items() if type(value) is list)
+    firsts = ((key, next((row for row in rows if row is not None), None)) for key, rows in lists)
+    return {key: row for key, row in firsts if type(row) is dict}
 
 
 def _holder(document: dict[str, Any]) -> str | None:

@@ -34,10 +34,15 @@ _ENDS = WeakKeyDictionary[Source, dict[Key, int]]()
 class Document:
     """Once `batches` has run to its end, `rest` is the document, with the arrays it gave left empty."""
 
-    def __init__(self, source: Source, *, allow_nan: bool = False, enough: float = math.inf) -> None:
-        """After `enough` elements, the remainder of an array that was read before may be skipped."""
+    def __init__(
+        self, source: Source, *, allow_nan: bool = False, enough: float = math.inf, members: float = math.inf
+    ) -> None:
+        """After `enough` elements, the remainder of an array that was read before may be skipped.
+
+        After so many `members`, the remainder of the document may be, and is then not judged.
+        """
         self.rest: Any = None
-        self._enough = enough
+        self._enough, self._members = enough, members
         self._source = source
         self._allow_nan = allow_nan
 
@@ -61,6 +66,8 @@ class Document:
         if text.peek() == "{":
             self.rest = {}
             for _ in text.members("{", "}"):
+                if len(self.rest) >= self._members:
+                    return
                 key = text.value("[]")[0]
                 if type(key) is not str or key in self.rest or not text.takes(":"):
                     raise ValueError
@@ -111,9 +118,9 @@ def entries(source: Source) -> Iterator[tuple[str, Any]]:
             raise ValueError
 
 
-def shortened(source: Source, most: int) -> Any:
-    """The document, with `most` elements of each array at its top. NaN is allowed."""
-    document = Document(source, allow_nan=True, enough=most)
+def shortened(source: Source, most: int, members: float = math.inf) -> Any:
+    """The document, or its first `members`, with `most` elements of each array at its top. NaN is allowed."""
+    document = Document(source, allow_nan=True, enough=most, members=members)
     starts: dict[Key, list[Any]] = {}
     for key, batch in document.batches(lambda _: True):
         starts[key] = (starts.get(key, []) + batch)[:most]

@@ -112,6 +112,11 @@ def test_shortening_cuts_each_array_at_the_top():
     }
 
 
+def test_shortening_stops_after_enough_members():
+    file = source(json.dumps({f"query {n}": [n, n] for n in range(1000)}))
+    assert streaming.shortened(file, 1, members=2) == {"query 0": [0], "query 1": [1]}
+
+
 def test_shortening_does_not_parse_again_what_was_read_through(monkeypatch):
     rows = [{"id": n, "text": "é" * (n % 7)} for n in range(2000)]
     file = source(json.dumps({"rows": rows, "after": [1, 2, 3, 4]}, ensure_ascii=False))

@@ -55,6 +55,25 @@ def test_a_large_document_is_streamed_to_the_same_receipt(tmp_path, name, monkey
     assert audit(path, claims={"mean": "0.625000"}) == whole
 
 
+@pytest.mark.parametrize("held_whole", [0, 1 << 20])
+def test_a_list_of_rows_that_opens_with_null_is_not_passed_over(tmp_path, monkeypatch, held_whole):
+    monkeypatch.setattr("ring2_harness.evidence.json_rows._HELD_WHOLE", held_whole)
+    for document in (
+        {"results": [None, {"id": "z", "score": 0}], "best": ROWS},
+        {"results": ROWS, "failed": [None, {"id": "z"}]},
+    ):
+        path = write(tmp_path / "run.json", json.dumps(document))
+        assert audit(path, claims={"mean": "0.625000"})["status"] == "blocked"
+
+
+def test_rows_under_the_last_of_many_keys_are_seen_in_a_large_document(tmp_path, monkeypatch):
+    monkeypatch.setattr("ring2_harness.evidence.json_rows._HELD_WHOLE", 0)
+    monkeypatch.setattr("ring2_harness.evidence.streaming._WHOLE", 0)
+    document = {"results": ROWS, **{f"note {n}": "" for n in range(2000)}, "failed": [{"id": "z"}]}
+    path = write(tmp_path / "run.json", json.dumps(document))
+    assert errors(audit(path, claims={"mean": "0.625000"})) == {"ITEM_MISSING"}
+
+
 def test_failed_items_beside_a_large_list_are_still_missed(tmp_path, monkeypatch):
     monkeypatch.setattr("ring2_harness.evidence.json_rows._HELD_WHOLE", 0)
     path = write(tmp_path / "run.json", json.dumps({"results": ROWS, "failed": [{"id": "z"}]}))
