@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from functools import cache
+from contextvars import ContextVar
+from functools import cache, cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from jsonschema import ValidationError
 
 _MOST_FAULTS = 100  # for one document
+_SUSPECTS = ContextVar[list[int]]("suspects")  # the indexes at which jsonschema-rs refused something
 
 
 class Schema:
@@ -36,23 +38,28 @@ class Schema:
 
     def faults(self, value: Any, name_unknown_keys: bool = False) -> Iterator[tuple[Pointer, str]]:
         """Where and why `value` is invalid, in words that quote the schema and never the value."""
+        refused = islice(self._fast.iter_errors(value), _MOST_FAULTS)
+        _SUSPECTS.set(sorted({step for e in refused for step in e.instance_path if isinstance(step, int)}))
+        errors = islice(self._slow.iter_errors(value), _MOST_FAULTS)
+        return iter([(tuple(error.absolute_path), _why(error, name_unknown_keys)) for error in errors])
+
+    @cached_property
+    def _slow(self) -> Any:
+        """Made once: a validator's class is a cycle, and an audit collects none."""
         from jsonschema import Draft202012Validator, validators
         from referencing import Registry
         from referencing.jsonschema import DRAFT202012
 
-        refused = islice(self._fast.iter_errors(value), _MOST_FAULTS)
-        suspects = sorted({step for e in refused for step in e.instance_path if isinstance(step, int)})
-
-        def items(validator: Any, row_schema: Any, rows: Any, schema: Any) -> Iterator[Any]:
-            # Visiting every row of a long array would take a hundred times longer than the audit.
-            for index in suspects if isinstance(rows, list) else ():
-                if len(schema.get("prefixItems", ())) <= index < len(rows):
-                    yield from validator.descend(rows[index], row_schema, path=index)
-
         known = Registry().with_resources((uri, DRAFT202012.create_resource(s)) for uri, s in _all().items())
-        slow = validators.extend(Draft202012Validator, {"items": items})  # type: ignore[no-untyped-call]
-        for error in islice(slow(self.contents, registry=known).iter_errors(value), _MOST_FAULTS):
-            yield tuple(error.absolute_path), _why(error, name_unknown_keys)
+        slow = validators.extend(Draft202012Validator, {"items": _suspect_items})  # type: ignore[no-untyped-call]
+        return slow(self.contents, registry=known.crawl())
+
+
+def _suspect_items(validator: Any, row_schema: Any, rows: Any, schema: Any) -> Iterator[Any]:
+    """Visiting every row of a long array would take a hundred times longer than the audit."""
+    for index in _SUSPECTS.get() if isinstance(rows, list) else ():
+        if len(schema.get("prefixItems", ())) <= index < len(rows):
+            yield from validator.descend(rows[index], row_schema, path=index)
 
 
 @cache
