@@ -200,3 +200,12 @@ def test_the_traits_that_choose_negative_cases(tmp_path, trained, more):
     watch.see(Shown("a", TEXTS[2]))  # an item's first text counts
     watch.judge(run := Run(Items(["a"]), traits={"own"}), Policy(), [])
     assert run.traits == {"own", "train_jsonl", *more}
+
+
+def test_training_data_that_could_not_be_compared_gives_no_count_of_leaked_items(tmp_path):
+    run = write(tmp_path / "run/results.csv", "id,prompt,score\na,How far is the moon?,1\n")
+    train = write(tmp_path / "train.csv", "text\nHow far is the moon?\n")
+    receipt = audit(run, claims={"mean": "1.00"}, train=train, train_field="question")
+    assert "OVERLAP_UNCHECKED" in errors(receipt)
+    assert "leaked_items" not in receipt["counts"]
+    assert "without_leaked/mean" not in receipt["metrics"]

@@ -30,6 +30,8 @@ def check(
     comparison.report(run, "overlap/")
 
     leaked = frozenset(tests[number].name for number in comparison.leaked())
+    if not leaked and any(finding.code == "RING2_OVERLAP_UNCHECKED" for finding in run.findings):
+        return  # "none leaked" would be read as a result
     run.counts["leaked_items"] = len(leaked)
     _rescore(run, leaked, policy.convention, claimed)
 
