@@ -7,9 +7,10 @@ from pathlib import PurePosixPath
 from typing import Any, Literal, NamedTuple
 
 from ring2_harness import schemas
+from ring2_harness.codes import registry
 from ring2_harness.evidence import Evidence, Source
 from ring2_harness.evidence.excerpt import excerpt
-from ring2_harness.evidence.patching import patched
+from ring2_harness.evidence.patching import CannotPatch, patched
 from ring2_harness.findings import CannotStart, Finding, Unreadable
 from ring2_harness.formats import Format
 from ring2_harness.policy import Policy
@@ -31,6 +32,7 @@ class Case(NamedTuple):
     name: str
     origin: str  # "shipped", "given" or "run"
     patch: Mapping[str, Any] | None  # fits negative_case.schema.json; None if its file does not
+    fault: str = ""  # why it does not
 
 
 class Result(NamedTuple):
@@ -39,6 +41,7 @@ class Result(NamedTuple):
     expected: str | None
     verdict: Verdict
     observed: Sequence[str] = ()
+    why: str = ""  # what to mend in the case
     on_excerpt: bool = False
 
 
@@ -46,10 +49,14 @@ def read(source: Source, origin: str, layout: Format) -> Case:
     name = PurePosixPath(source.name).stem
     try:
         document = source.json()
-    except Unreadable:
-        return Case(name, origin, None)
+    except Unreadable as error:
+        return Case(name, origin, None, str(error))
     patch = layout.adapt_case(name, document) or document
-    return Case(name, origin, patch if schemas.shipped("negative_case").accepts(patch) else None)
+    if faults := schemas.shipped("negative_case").findings(patch, name):
+        # Only the first step is sure to be a key of ours.
+        place = "".join(f"In `{key}`: " for key in (faults[0].pointer or ())[:1])
+        return Case(name, origin, None, place + faults[0].message)
+    return Case(name, origin, patch)
 
 
 def applies(case: Case, format_name: str, traits: set[str]) -> bool:
@@ -70,11 +77,11 @@ def prove(
     whole = _Subject(evidence, policy, examine, found)
     sample = _excerpted(whole) if cases else None
     results = []
-    for name, origin, patch in cases:
+    for name, origin, patch, fault in cases:
         expected = required.get(name) or (patch["expect"] if patch else None)
         result = partial(Result, name, origin, expected)
         if patch is None or patch["expect"] != expected:
-            results.append(result("invalid"))
+            results.append(result("invalid", why=fault))
         elif expected in standing:
             results.append(result("masked"))
         elif sample and (outcome := sample.tried(patch))[0] == "rejected":
@@ -107,19 +114,22 @@ class _Subject:
     examine: Examine
     before: Sequence[Finding]  # what it draws unpatched
 
-    def tried(self, patch: Mapping[str, Any]) -> tuple[Verdict, list[str]]:
-        """The verdict, and the new codes that block or were expected."""
+    def tried(self, patch: Mapping[str, Any]) -> tuple[Verdict, list[str], str]:
+        """The verdict, the new codes that block or were expected, and what to mend in the case."""
         try:
             spoilt = patched(self.evidence, patch.get("edits", ()), reseal=patch.get("reseal", True))
             after = self.examine(spoilt, self.policy.updated(patch.get("policy", {})))
+        except CannotPatch as error:
+            return "crashed", [], str(error)
         except (LookupError, ValueError, Unreadable, CannotStart):
-            return "crashed", []
+            return "crashed", [], ""
         codes = {finding.code for finding in _without_lines(after) - _without_lines(self.before)}
         if "RING2_INTERNAL_ERROR" in codes:
-            return "crashed", []
+            return "crashed", [], ""
         expected = patch["expect"]
         observed = sorted(code for code in codes if self.policy.blocks(code) or code == expected)
-        return ("rejected" if expected in codes else "wrong_code" if observed else "accepted"), observed
+        why = "" if expected in registry() else "Its `expect` is no code that `ring2 explain` lists."
+        return ("rejected" if expected in codes else "wrong_code" if observed else "accepted"), observed, why
 
 
 def _without_lines(found: Sequence[Finding]) -> set[Finding]:
@@ -141,6 +151,5 @@ def findings(results: Sequence[Result]) -> Iterator[Finding]:
     # A masked case adds no finding: its code already stands against the run.
     for result in results:
         if result.verdict in _WHY:
-            yield Finding(
-                "RING2_NEGATIVE_CASE_FAILED", f"{_WHY[result.verdict]} ({result.origin})", item=result.name
-            )
+            message = " ".join(filter(None, (_WHY[result.verdict], result.why, f"({result.origin})")))
+            yield Finding("RING2_NEGATIVE_CASE_FAILED", message, item=result.name)

@@ -15,8 +15,12 @@ from ring2_harness.evidence.folder import Evidence
 from ring2_harness.evidence.source import Source
 
 
+class CannotPatch(Exception):
+    """An edit cannot be made. The text says why, in our own words."""
+
+
 def patched(evidence: Evidence, edits: Sequence[Mapping[str, Any]], *, reseal: bool) -> Evidence:
-    """The evidence after a case's edits. Raises LookupError or ValueError if one cannot be made."""
+    """The evidence after a case's edits. Raises CannotPatch, or Unreadable for a broken file."""
     files, given = dict(evidence.files), dict(evidence.given)
     for edit in edits:
         old = _find(replace(evidence, files=files, given=given), edit)
@@ -48,14 +52,16 @@ def _find(evidence: Evidence, edit: Mapping[str, Any]) -> Source | None:
         if found:
             return found[0]
     if "write" not in edit:
-        raise LookupError(edit["file"])
+        raise CannotPatch("No file fits an edit's `file`.")
     return None
 
 
 def _edited(source: Source, edit: Mapping[str, Any], reseal: bool) -> Source:
     if "member" in edit:
         members = contents(source.members())
-        name = [name for name in members if fnmatchcase(name, edit["member"])][0]  # noqa: RUF015
+        name = next((name for name in members if fnmatchcase(name, edit["member"])), None)
+        if name is None:
+            raise CannotPatch("No member of the zip fits an edit's `member`.")
         old = members.pop(name)
         data = zipped(members if _deletes_all(edit) else members | {name: _changed(old, edit)})
     else:
@@ -71,6 +77,8 @@ def _changed(data: bytes, edit: Mapping[str, Any]) -> bytes:
         return _changed_text(data, edit)
     lines = data.removesuffix(b"\n").split(b"\n")
     index = int(edit["line"]) - (edit["line"] > 0)  # to a schema, 1.0 is an integer too
+    if not -len(lines) <= index < len(lines):
+        raise CannotPatch("The file has fewer lines than an edit's `line`.")
     if "delete" in edit:
         del lines[index]
     else:
@@ -84,17 +92,22 @@ def _changed_text(data: bytes, edit: Mapping[str, Any]) -> bytes:
 
         try:
             value = jsonpatch.apply_patch(parse_json(data, "", allow_nan=True), edit["patch"])
-        except (jsonpatch.JsonPatchException, jsonpatch.JsonPointerException, TypeError) as error:
-            raise LookupError from error
+        except (
+            jsonpatch.JsonPatchException,
+            jsonpatch.JsonPointerException,
+            TypeError,
+            LookupError,
+        ) as error:
+            raise CannotPatch("An edit's `patch` does not fit the file.") from error
         return json.dumps(value, ensure_ascii=False).encode()
     if "find" in edit:
         find, put = str(edit["find"]).encode(), str(edit["put"]).encode()
         try:
             changed, count = re.subn(find, put, data, count=1, flags=re.MULTILINE)
-        except (re.error, OverflowError, RecursionError) as error:
-            raise ValueError from error
+        except (re.error, IndexError, OverflowError, RecursionError) as error:
+            raise CannotPatch("An edit's `find` or `put` is no regular expression.") from error
         if not count:
-            raise LookupError(edit["find"])
+            raise CannotPatch("Nothing in the file fits an edit's `find`.")
         return changed
     return data + str(edit["append"]).encode() if "append" in edit else str(edit["write"]).encode()
 

@@ -64,3 +64,21 @@ def test_patches_never_touch_the_disk(run, tmp_path):
     before = copy(run, tmp_path / "before")
     audit(run, negative_cases=CASES)
     assert audit(run)["inputs"] == audit(before)["inputs"]
+
+
+@pytest.mark.parametrize(
+    ("case", "said"),
+    [
+        ({"expected": "RING2_NO_CLAIM"}, "lacks expect"),
+        (edit(line=0, append="x"), "In `edits`"),
+        (edit("nothing.json", append="x"), "No file fits"),
+        (edit(line=10**6, append="x"), "fewer lines"),
+        (edit(find="absent words", put=""), "Nothing in the file fits"),
+        (edit(patch=[{"op": "remove", "path": "/nothing"}]), "`patch` does not fit"),
+        ({**adding("release_authorized"), "expect": "RING2_OVERCLAIM"}, "no code"),
+    ],
+)
+def test_a_broken_case_of_ones_own_says_what_to_mend(run, cases, case, said):
+    write(cases / "own.json", json.dumps(case))
+    (finding,) = audit(run, negative_cases=cases)["findings"]
+    assert said in finding["message"]
