@@ -2,6 +2,8 @@
 
 import json
 import random
+from itertools import pairwise
+from pathlib import Path
 
 import pytest
 
@@ -63,6 +65,9 @@ def test_a_secret_reaches_no_output_even_as_a_name_or_a_key(spoilable, tmp_path)
     files, command = spoilable
     secret = made_up_key()
 
+    # Training data beside the run is not scanned, though no output may repeat it either.
+    unscanned = {Path(file).resolve() for option, file in pairwise(command) if option == "--train"}
+
     def as_value(holder, step):
         holder[step] = secret
 
@@ -74,7 +79,7 @@ def test_a_secret_reaches_no_output_even_as_a_name_or_a_key(spoilable, tmp_path)
             with changed(path, at, plant):
                 shown = everything_shown(command, tmp_path / "out")
             assert secret not in shown, (path.name, at)
-            assert not shown.startswith("PASS"), (path.name, at)
+            assert path.resolve() in unscanned or not shown.startswith("PASS"), (path.name, at)
 
 
 def test_no_odd_value_or_absent_field_crashes_an_audit(spoilable):
