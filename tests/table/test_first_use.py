@@ -62,6 +62,17 @@ def test_init_reads_and_lists_the_headers_of_a_sheet(tmp_path, header, role):
 
 
 @pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("no-header.csv", "q1,The capital is Paris,correct\nq2,It is Rome,wrong\nq3,Oslo,correct\n"),
+        ("keyed.jsonl", '{"id": "q1", "score": 1, "gold": {"Paris": "the capital"}}\n'),
+    ],
+)
+def test_init_lists_no_value_and_no_inner_key_as_a_column(tmp_path, name, text):
+    assert "Paris" not in ring2_harness.init(write(tmp_path / name, text), None)
+
+
+@pytest.mark.parametrize(
     ("slip", "said"),
     [
         ((*MAPPING, "--claim", "pas@1=0.3"), "Did you mean `pass@1`?"),

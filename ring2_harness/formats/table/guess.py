@@ -128,8 +128,14 @@ def _from_columns(columns: Columns) -> Guess:
     lists = [path for path in others if type(columns[path][0]) is list]
     if lists and not any(role in fields for role in RESULTS):
         fields["score"] = others.pop(others.index(lists[0]))
-    # With no known name among them, the "columns" may be the first row of a sheet that has no header.
-    return Guess(fields, others[:12], list(columns)[:40] if fields else [])
+    # In a sheet with no header, the "columns" are the first row, and one cell may well be "correct".
+    headed = "id" in fields and any(role in fields for role in RESULTS)
+    return Guess(fields, others[:12], _outermost(columns)[:40] if headed else [])
+
+
+def _outermost(columns: Columns) -> list[str]:
+    """The keys further in may be data, such as the ids of an item's labels."""
+    return list(dict.fromkeys(re.findall(r'"[^"]*"|\w+', path)[0] for path in columns))
 
 
 def _plain(path: str) -> str:
