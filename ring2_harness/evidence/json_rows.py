@@ -18,9 +18,9 @@ def find(
 ) -> tuple[Pointer, Iterable[tuple[str | int, Any]]]:
     """The place of the rows, and each row with its step from there."""
     if not within and source.head().lstrip().startswith(b"["):
-        return (), enumerate(_streamed(source, None))
+        return (), enumerate(streaming.Document(source, allow_nan=True).elements(None))
     if not within and source.size > _HELD_WHOLE and (key := _only_table(source)) is not None:
-        return (key,), enumerate(_streamed(source, key))
+        return (key,), enumerate(streaming.Document(source, allow_nan=True).elements(key))
     document = source.json(allow_nan=True)
     at: Pointer = ()
     if within:
@@ -31,11 +31,6 @@ def find(
     if not isinstance(document, list | dict):
         raise Unreadable(Finding("RING2_TABLE_MALFORMED", "It holds no list or object of rows.", source.name))
     return at, enumerate(document) if isinstance(document, list) else _keyed(document)
-
-
-def _streamed(source: Source, key: str | None) -> Iterator[Any]:
-    for _, batch in streaming.Document(source, allow_nan=True).batches(lambda found: found == key):
-        yield from batch
 
 
 def _only_table(source: Source) -> str | None:

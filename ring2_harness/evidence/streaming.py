@@ -54,6 +54,11 @@ class Document:
         with _explained(self._source, self._allow_nan):
             yield from self._streamed(wanted)
 
+    def elements(self, key: Key) -> Iterator[Any]:
+        """Those of one array, one at a time."""
+        for _, batch in self.batches(lambda found: found == key):
+            yield from batch
+
     def _at_once(self, wanted: Callable[[Key], bool]) -> Iterator[tuple[Key, list[Any]]]:
         self.rest = self._source.json(allow_nan=self._allow_nan)
         for key, value in self.rest.items() if type(self.rest) is dict else [(None, self.rest)]:
@@ -98,8 +103,7 @@ class Document:
 def elements(source: Source, key: str, rest: dict[str, Any]) -> Iterator[Any]:
     """Each element of the array at `key`. The object's other members go into `rest`. NaN is allowed."""
     document = Document(source, allow_nan=True)
-    for _, batch in document.batches(lambda found: found == key):
-        yield from batch
+    yield from document.elements(key)
     if type(document.rest) is not dict:
         raise Unreadable(Finding("RING2_SCHEMA_INVALID", "This must be one JSON object.", source.name))
     rest |= {name: value for name, value in document.rest.items() if (name, value) != (key, [])}

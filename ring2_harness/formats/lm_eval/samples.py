@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ring2_harness import schemas
-from ring2_harness.evidence import Source, json_rows
+from ring2_harness.evidence import Source, streaming
 from ring2_harness.findings import Finding, Pointer
 from ring2_harness.formats.lm_eval import counts, hashes
 from ring2_harness.formats.lm_eval.replay import Reading, Replayer, Row, Scores, requests, text_of
@@ -65,7 +65,8 @@ class Samples:
 
     def _rows(self) -> Iterator[tuple[int | None, Pointer, Any]]:
         if self._source.head(64).lstrip().startswith(b"["):  # up to 0.4.2, whatever its name says
-            return ((None, (n,), row) for n, row in json_rows.find(self._source, [], None)[1])
+            rows = streaming.Document(self._source, allow_nan=True).elements(None)
+            return ((None, (n,), row) for n, row in enumerate(rows))
         return ((line, (), row) for line, row in self._source.records(self._run.findings, allow_nan=True))
 
     def _report(self, code: str, message: str, *at: str) -> None:

@@ -164,8 +164,7 @@ def _of_document(source: Source, field: str) -> Iterator[tuple[str | int, Any]]:
     head = source.head(layout.HEAD)
     entries: Iterable[tuple[str, Any]]
     if head.lstrip().startswith(b"["):
-        batches = streaming.Document(source).batches(lambda _: True)
-        return enumerate(record for _, batch in batches for record in batch)
+        return enumerate(streaming.Document(source).elements(None))
     if layout.is_dictionary(head):
         entries = streaming.entries(source)
     elif (records := layout.records_in(document := source.json())) is None:
