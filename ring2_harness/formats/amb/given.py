@@ -64,10 +64,12 @@ def _has_digest(source: Source, recorded: str) -> bool:
     """The dataset may have been compressed since the run read it."""
     if source.poses_as:
         return _has_digest(source.poses_as, recorded)
+    if source.sha256 == recorded:
+        return True
     unpacked = hashlib.sha256()
     for block in source.blocks():
         unpacked.update(block)
-    return recorded in (source.sha256, unpacked.hexdigest())
+    return unpacked.hexdigest() == recorded
 
 
 def templates(evidence: Evidence, manifest: Mapping[str, Any], run: Run) -> dict[str, Template]:
